@@ -1,0 +1,44 @@
+"""Find and show the structure in multiway data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tensorviz import datasets, losses, plots, simulate, solvers
+    from tensorviz.errors import InputError
+    from tensorviz.io import load
+    from tensorviz.models.cp import decompose
+    from tensorviz.models.decomposition import Decomposition
+
+__version__ = "0.1.0"
+__all__ = [
+    "Decomposition",
+    "InputError",
+    "datasets",
+    "decompose",
+    "load",
+    "losses",
+    "plots",
+    "simulate",
+    "solvers",
+]
+
+# Names load on first use, so that the command line starts at once and a fit imports no plotting.
+_HOMES = {
+    "Decomposition": "models.decomposition",
+    "InputError": "errors",
+    "decompose": "models.cp",
+    "load": "io",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"tensorviz.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"tensorviz.{name}")
+    raise AttributeError(f"module 'tensorviz' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

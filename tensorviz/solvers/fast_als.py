@@ -1,0 +1,200 @@
+"""The default solver for squared error: many starts on a small core, then the best on the data."""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+import param
+
+from tensorviz.solvers.base import Problem, Solution, Solver
+from tensorviz.solvers.cores import Core, expand, pays_off
+from tensorviz.solvers.monitor import Monitor, Status, Track
+from tensorviz.solvers.starts import algebraic_start, feasible, random_start
+from tensorviz.solvers.sweeps import Run, Sweeper
+from tensorviz.tensors import hosvd
+from tensorviz.tensors.dense import DenseTensor
+from tensorviz.tensors.implicit import Residual
+from tensorviz.tensors.kruskal import Factors, alike, unique_energy
+
+ROUGH = 1e-6  # The tolerance at which starts are compared.
+PATIENCE = 100
+
+
+class FastALS(Solver):
+    """ALS with compression, extrapolation and a search of the residual for missed components."""
+
+    key = "fast-als"
+    title = "Fast ALS"
+    default_starts = 10
+
+    compress = param.Boolean(True, doc="Run the starts on a small core of a large tensor.")
+    swaps = param.Integer(
+        6,
+        bounds=(0, None),
+        doc="The most rounds of trading a weak component for one found in the residual.",
+    )
+
+    def solve(self, problem: Problem, monitor: Monitor) -> Solution:
+        return _Search(self, problem, monitor).solve()
+
+
+class _Search:
+    def __init__(self, solver: FastALS, problem: Problem, monitor: Monitor) -> None:
+        self.solver, self.problem, self.monitor = solver, problem, monitor
+        self.tensor, self.rank, self.nonnegative = problem.tensor, problem.rank, problem.nonnegative
+        self.rng = problem.stream(0)
+        self.width = self.rank + 5 + self.rank // 4
+        self.compressed = solver.compress and pays_off(self.tensor.shape, self.width)
+        self.complete = self.tensor.observed_count == self.tensor.size
+        self.on_data = Sweeper(self.tensor, self.nonnegative, patience=PATIENCE)
+        self.rough = max(ROUGH, solver.tolerance)
+        self.bases: hosvd.Bases = {}
+
+    def solve(self) -> Solution:
+        best, *rivals = self._run_starts()
+        start = best.track.start or 1
+        if self.compressed:
+            best = Run(best.factors, self._track(start, "full data"))
+            self._polish(best, self.rough)
+        models = [rival.factors for rival in rivals] if self.compressed else []
+        for _ in range(self.solver.swaps):
+            better = None if self._is_clear(best) else self._challenge(best, models)
+            if better is None:
+                break
+            best, models = Run(better.factors, self._track(start, "swapped")), []
+            self._polish(best, self.rough)
+        self._polish(best, self.solver.tolerance)
+        return Solution(best.factors, best.error, best.track.status or Status.CONVERGED, start)
+
+    def _track(self, start: int | None, stage: str = "", limit: float = inf) -> Track:
+        iterations = int(min(limit, self.solver.max_iterations))
+        return Track(self.monitor, start, stage, self.rough, iterations)
+
+    def _run_starts(self) -> list[Run]:
+        """Every start, roughly converged, as models of the data. The best comes first."""
+        filled = self.tensor if self.complete else self.tensor.completed(self._rank_one())
+        core, values = None, filled.values
+        if self.compressed:
+            guesses = {
+                mode: hosvd.orthonormal(self.rng.standard_normal((self.width, size)))
+                for mode, size in enumerate(self.tensor.shape)
+                if size > self.width
+            }
+            values, self.bases = hosvd.improve(values, guesses, passes=2)
+            core = Core(values, self.bases, filled, self.nonnegative)
+        numbers = range(1, self.problem.starts + 1)
+        stand_in = core.tensor if core else self.tensor
+        models = [
+            random_start(stand_in, self.rank, self.nonnegative, self.problem.stream(start))
+            for start in numbers
+        ]
+        direct = algebraic_start(values, self.rank) if values.size < 2**21 else None
+        if direct is not None:
+            direct = feasible(expand(direct, self.bases), self.nonnegative)
+            models[0] = core.shrink(direct) if core else direct
+        stage, limit = ("compressed", 500) if core else ("full data", inf)
+        runs = [Run(model, self._track(start, stage, limit)) for start, model in zip(numbers, models)]
+        for run in runs:
+            run.track.estimated = self.compressed and not self.complete
+        self._race(runs, core)
+        return sorted(runs, key=lambda run: run.error)
+
+    def _rank_one(self) -> Factors:
+        """A first guess at the missing entries."""
+        run = Run([np.ones((1, size)) for size in self.tensor.shape], self._track(None, limit=1))
+        Sweeper(self.tensor, [False] * len(self.nonnegative)).run([run])
+        return run.factors
+
+    def _race(self, runs: Sequence[Run], core: Core | None, bar: float = inf) -> None:
+        """Run models of the core, or else of the data, and leave them as models of the data."""
+        if core is None:
+            self.on_data.run(runs, bar)
+            return
+        Sweeper(core.tensor, self.nonnegative, patience=PATIENCE, lift=core.lift).run(runs, bar)
+        for run in runs:
+            run.factors = core.lift(run.factors)
+
+    def _polish(self, run: Run, tolerance: float) -> None:
+        """Converge on the data. Slow progress is made in the span of the latest steps instead."""
+        run.track.tolerance = tolerance
+        sweeper = Sweeper(self.tensor, self.nonnegative)
+        leaps = self.complete and self.tensor.size > 500_000 and self.compressed
+        leaps = leaps and pays_off(self.tensor.shape, 6 * self.rank) and LEAP
+        earlier = run.factors
+        while run.track.goes_on():
+            before = run.factors
+            sweeper.run([run], sweeps=LEAP if leaps else inf)
+            slow = run.track.gain(1) > 0.1 * run.track.gain(2)
+            if leaps and slow and run.track.goes_on():
+                spans = list(zip(run.factors, before, earlier))
+                core = Core.spanning(self.tensor, spans, self.nonnegative)
+                leap = Run(core.shrink(run.factors), self._track(None, limit=INNER))
+                leap.track.tolerance = max(tolerance, run.track.gain(1)) / 10
+                self._race([leap], core)
+                run.factors, run.error, earlier = leap.factors, leap.error, before
+
+    def _is_clear(self, run: Run) -> bool:
+        """Whether even the weakest component explains more than the whole residual holds."""
+        left = run.error**2
+        weakest = unique_energy(run.factors).min() / self.tensor.sum_squares
+        return left < 1e-13 or weakest > left
+
+    def _challenge(self, best: Run, rivals: list[Factors]) -> Run | None:
+        """A better model, from rival starts or from swapping in a part of the residual."""
+        filled = self.tensor.completed(best.factors)
+        probes, gain = self._probe(filled, best)
+        energies = unique_energy(best.factors).min(axis=0)
+        if energies.min() > 10 * gain:
+            return None
+        models = [
+            [np.concatenate([np.delete(f, weak, axis=0), p]) for f, p in zip(best.factors, probe)]
+            for probe in probes[:2]
+            for weak in np.argsort(energies)[:5]
+        ]
+        if self.compressed:
+            models = self._shortlist(filled, best, probes, models + rivals)
+        runs = [Run(model, self._track(None, limit=500)) for model in models]
+        if runs:
+            self._race(runs, None, best.error)
+        winner = min(runs, key=lambda run: run.error, default=best)
+        return winner if winner.error < best.error - self.rough else None
+
+    def _probe(self, filled: DenseTensor, best: Run) -> tuple[list[Factors], float]:
+        """Distinct rank-1 fits of the residual, the largest first, and the energy of that one."""
+        residual = Residual(filled, best.factors, best.error**2 * self.tensor.sum_squares)
+        models = [random_start(residual, 1, self.nonnegative, self.rng) for _ in range(4)]
+        for place in self.tensor.worst_entries(best.factors, 2):
+            models.append([np.eye(1, size, index) for size, index in zip(residual.shape, place)])
+        runs = [Run(model, self._track(None, limit=4 if self.compressed else 10)) for model in models]
+        Sweeper(residual, self.nonnegative).run(runs)
+        energies = [float(unique_energy(run.factors).min()) for run in runs]
+        ranked = [runs[k].factors for k in np.argsort(energies)[::-1]]
+        return _distinct(ranked), max(energies)
+
+    def _shortlist(
+        self, filled: DenseTensor, best: Run, probes: list[Factors], models: list[Factors]
+    ) -> list[Factors]:
+        """The few models that do best on a wider core, other than the one in hand."""
+        _, self.bases = hosvd.improve(filled.values, self.bases, passes=2)
+        spans = [
+            [factor, *(probe[mode] for probe in probes[:4]), self.bases[mode]]
+            if mode in self.bases
+            else [np.eye(factor.shape[1])]
+            for mode, factor in enumerate(best.factors)
+        ]
+        core = Core.spanning(filled, spans, self.nonnegative)
+        runs = [Run(core.shrink(model), self._track(None, limit=200)) for model in models]
+        self._race(runs, core)
+        ranked = [run.factors for run in sorted(runs, key=lambda run: run.error)]
+        return _distinct([best.factors, *ranked])[1:3]
+
+
+LEAP, INNER = 2, 30
+
+
+def _distinct(models: list[Factors]) -> list[Factors]:
+    kept: list[Factors] = []
+    for model in models:
+        if not any(alike(model, other) for other in kept):
+            kept.append(model)
+    return kept

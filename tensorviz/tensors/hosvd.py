@@ -1,0 +1,75 @@
+"""Compression of a dense array onto a few orthonormal directions in each mode."""
+
+from collections.abc import Iterable, Mapping
+from math import prod
+
+import numpy as np
+
+from tensorviz.tensors.unfolding import Unfolding, memory_order, mode_product
+
+Bases = dict[int, np.ndarray]
+"""For each compressed mode, orthonormal rows."""
+
+
+def orthonormal(rows: np.ndarray) -> np.ndarray:
+    return np.linalg.qr(rows.T).Q.T
+
+
+def project(array: np.ndarray, bases: Mapping[int, np.ndarray]) -> np.ndarray:
+    """The array's coordinates in the bases."""
+    modes = _cheapest_first(array, bases)
+    if len(modes) > 1 and array.size > 2**20 and _shrinkage(bases, modes[:1]) > 0.2:
+        # The first product alone would be large, so go through the array a part at a time.
+        outer = max(memory_order(array), key=lambda mode: array.shape[mode] > 1)
+        others = {mode: basis for mode, basis in bases.items() if mode != outer}
+        parts = np.array_split(array, min(8, array.shape[outer]), axis=outer)
+        array = np.concatenate([_multiply(part, others) for part in parts], axis=outer)
+        bases = {mode: basis for mode, basis in bases.items() if mode == outer}
+    return _multiply(array, bases)
+
+
+def truncate(array: np.ndarray, guesses: Mapping[int, np.ndarray]) -> tuple[np.ndarray, Bases]:
+    """Sequentially truncated HOSVD, with each basis found by subspace iteration from a guess."""
+    bases = {}
+    for mode in _cheapest_first(array, guesses):
+        unfolding = Unfolding(array, [mode])
+        bases[mode] = orthonormal(
+            unfolding.contract_columns(unfolding.contract_rows(guesses[mode]))
+        )
+        array = mode_product(array, bases[mode], mode)
+    return array, bases
+
+
+def improve(array: np.ndarray, bases: Bases, passes: int) -> tuple[np.ndarray, Bases]:
+    """The core and better bases. Each pass holds some bases and renews the others.
+
+    The bases given may be random, and `passes` is then at least 2.
+    """
+    held: list[int] = []
+    for _ in range(passes):
+        free = _cheapest_first(array, {k: basis for k, basis in bases.items() if k not in held})
+        most = len(free) if held else len(free) - 1
+        count = next((n for n in range(1, most) if _shrinkage(bases, free[:n]) < 0.2), most)
+        held = free[:count]
+        core, renewed = truncate(
+            project(array, {mode: bases[mode] for mode in held}),
+            {mode: basis for mode, basis in bases.items() if mode not in held},
+        )
+        bases = bases | renewed
+    return core, bases
+
+
+def _multiply(array: np.ndarray, bases: Mapping[int, np.ndarray]) -> np.ndarray:
+    for mode in _cheapest_first(array, bases):
+        array = mode_product(array, bases[mode], mode)
+    return array
+
+
+def _shrinkage(bases: Mapping[int, np.ndarray], modes: Iterable[int]) -> float:
+    return prod(len(bases[mode]) / bases[mode].shape[1] for mode in modes)
+
+
+def _cheapest_first(array: np.ndarray, bases: Mapping[int, np.ndarray]) -> list[int]:
+    """Modes that shrink much, and lie at an end of memory where one product serves, go first."""
+    inner = memory_order(array)[1:-1]
+    return sorted(bases, key=lambda mode: _shrinkage(bases, [mode]) * (3 if mode in inner else 1))
