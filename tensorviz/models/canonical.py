@@ -46,7 +46,9 @@ def _principal_axes(factors: Factors) -> Factors:
     """Any rotation of a matrix's components fits alike, so take that of the SVD."""
     modes = np.argsort([-factor.shape[1] for factor in factors], kind="stable")
     scalars = np.prod([np.ones((len(factors[0]), 1)), *(factors[k] for k in modes[2:])], axis=0)
-    (left, a), (right, b) = (np.linalg.qr(f.T) for f in (factors[modes[0]] * scalars, factors[modes[1]]))
+    (left, a), (right, b) = (
+        np.linalg.qr(f.T) for f in (factors[modes[0]] * scalars, factors[modes[1]])
+    )
     u, values, vt = np.linalg.svd(a @ b.T, full_matrices=False)
     rotated = [np.ones_like(factor) for factor in factors]
     padding = ((0, len(scalars) - len(values)), (0, 0))

@@ -62,7 +62,9 @@ def decompose(
     chosen, monitor = as_solver(solver), monitor or Monitor()
     monitor.begin(chosen.max_seconds)
     rank, seed = whole_number("rank", rank, most=MAX_RANK), whole_number("seed", seed, least=0)
-    starts = whole_number("starts", chosen.default_starts if starts is None else starts, most=MAX_STARTS)
+    starts = whole_number(
+        "starts", chosen.default_starts if starts is None else starts, most=MAX_STARTS
+    )
     data = as_labelled(data)
     constrained = _constrained_modes(nonnegative, data)
     tensor, unit = as_tensor(data)

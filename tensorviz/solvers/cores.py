@@ -7,7 +7,7 @@ import numpy as np
 
 from tensorviz.tensors import hosvd
 from tensorviz.tensors.base import Tensor
-from tensorviz.tensors.dense import DenseTensor
+from tensorviz.tensors.dense import DenseTensor, sum_of_squares
 from tensorviz.tensors.implicit import Expanded
 from tensorviz.tensors.kruskal import Factors
 
@@ -25,12 +25,17 @@ class Core:
         self._shortened = {mode: basis for mode, basis in bases.items() if not nonnegative[mode]}
         expanded = {mode: basis for mode, basis in bases.items() if nonnegative[mode]}
         self.tensor: Tensor = DenseTensor(self.values, data.sum_squares)
+        self.outside = 1 - sum_of_squares(self.values) / data.sum_squares
+        """The share of the data's energy that no model within the bases can reach."""
         if expanded:
             self.tensor = Expanded(self.tensor, expanded)
 
     @classmethod
     def spanning(
-        cls, data: DenseTensor, directions: Sequence[Sequence[np.ndarray]], nonnegative: Sequence[bool]
+        cls,
+        data: DenseTensor,
+        directions: Sequence[Sequence[np.ndarray]],
+        nonnegative: Sequence[bool],
     ) -> "Core":
         """The core that holds the given directions of each mode exactly."""
         rows = [np.concatenate(parts) for parts in directions]

@@ -1,7 +1,7 @@
 """The default solver for squared error: many starts on a small core, then the best on the data."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, sqrt
 
 import numpy as np
 import param
@@ -14,7 +14,7 @@ from tensorviz.solvers.sweeps import Run, Sweeper
 from tensorviz.tensors import hosvd
 from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.implicit import Residual
-from tensorviz.tensors.kruskal import Factors, alike, unique_energy
+from tensorviz.tensors.kruskal import Factors, alike, normalize, unique_energy
 
 ROUGH = 1e-6  # The tolerance at which starts are compared.
 PATIENCE = 100
@@ -46,22 +46,25 @@ class _Search:
         self.width = self.rank + 5 + self.rank // 4
         self.compressed = solver.compress and pays_off(self.tensor.shape, self.width)
         self.complete = self.tensor.observed_count == self.tensor.size
-        self.on_data = Sweeper(self.tensor, self.nonnegative, patience=PATIENCE)
+        self.affordable = self.tensor.size * self.rank < 2_000_000
+        """Whether many models can be run on the data itself."""
         self.rough = max(ROUGH, solver.tolerance)
         self.bases: hosvd.Bases = {}
+        self.core_misfit = inf
 
     def solve(self) -> Solution:
-        best, *rivals = self._run_starts()
-        start = best.track.start or 1
+        runs = self._run_starts()
+        best, start = runs[0], runs[0].track.start or 1
         if self.compressed:
             best = Run(best.factors, self._track(start, "full data"))
             self._polish(best, self.rough)
-        models = [rival.factors for rival in rivals] if self.compressed else []
-        for _ in range(self.solver.swaps):
-            better = None if self._is_clear(best) else self._challenge(best, models)
+        for attempt in range(self.solver.swaps):
+            if self._is_clear(best):
+                break
+            better = self._challenge(best, [] if attempt else self._rivals(runs))
             if better is None:
                 break
-            best, models = Run(better.factors, self._track(start, "swapped")), []
+            best = Run(better.factors, self._track(start, "swapped"))
             self._polish(best, self.rough)
         self._polish(best, self.solver.tolerance)
         return Solution(best.factors, best.error, best.track.status or Status.CONVERGED, start)
@@ -93,11 +96,16 @@ class _Search:
             direct = feasible(expand(direct, self.bases), self.nonnegative)
             models[0] = core.shrink(direct) if core else direct
         stage, limit = ("compressed", 500) if core else ("full data", inf)
-        runs = [Run(model, self._track(start, stage, limit)) for start, model in zip(numbers, models)]
+        runs = [
+            Run(model, self._track(start, stage, limit)) for start, model in zip(numbers, models)
+        ]
         for run in runs:
             run.track.estimated = self.compressed and not self.complete
         self._race(runs, core)
-        return sorted(runs, key=lambda run: run.error)
+        runs.sort(key=lambda run: run.error)
+        if core and self.complete:
+            self.core_misfit = runs[0].error ** 2 - core.outside
+        return runs
 
     def _rank_one(self) -> Factors:
         """A first guess at the missing entries."""
@@ -107,57 +115,80 @@ class _Search:
 
     def _race(self, runs: Sequence[Run], core: Core | None, bar: float = inf) -> None:
         """Run models of the core, or else of the data, and leave them as models of the data."""
-        if core is None:
-            self.on_data.run(runs, bar)
-            return
-        Sweeper(core.tensor, self.nonnegative, patience=PATIENCE, lift=core.lift).run(runs, bar)
+        tensor, lift, outside = (
+            (core.tensor, core.lift, core.outside) if core else (self.tensor, list, 0)
+        )
+
+        def unbeatable(run: Run) -> bool:
+            return self._weakest(run) > 4 * max(run.error**2 - outside, 0)
+
+        Sweeper(tensor, self.nonnegative, True, PATIENCE, lift, unbeatable).run(runs, bar)
         for run in runs:
-            run.factors = core.lift(run.factors)
+            run.factors = lift(run.factors)
 
     def _polish(self, run: Run, tolerance: float) -> None:
         """Converge on the data. Slow progress is made in the span of the latest steps instead."""
         run.track.tolerance = tolerance
         sweeper = Sweeper(self.tensor, self.nonnegative)
         leaps = self.complete and self.tensor.size > 500_000 and self.compressed
-        leaps = leaps and pays_off(self.tensor.shape, 6 * self.rank) and LEAP
+        leaps = leaps and pays_off(self.tensor.shape, 6 * self.rank)
         earlier = run.factors
         while run.track.goes_on():
             before = run.factors
-            sweeper.run([run], sweeps=LEAP if leaps else inf)
+            sweeper.run([run], sweeps=2 if leaps else inf)
             slow = run.track.gain(1) > 0.1 * run.track.gain(2)
             if leaps and slow and run.track.goes_on():
                 spans = list(zip(run.factors, before, earlier))
                 core = Core.spanning(self.tensor, spans, self.nonnegative)
-                leap = Run(core.shrink(run.factors), self._track(None, limit=INNER))
+                leap = Run(core.shrink(run.factors), self._track(None, limit=200))
                 leap.track.tolerance = max(tolerance, run.track.gain(1)) / 10
                 self._race([leap], core)
                 run.factors, run.error, earlier = leap.factors, leap.error, before
 
     def _is_clear(self, run: Run) -> bool:
-        """Whether even the weakest component explains more than the whole residual holds."""
+        """Whether even the weakest component explains more than a missed one could."""
         left = run.error**2
-        weakest = unique_energy(run.factors).min() / self.tensor.sum_squares
-        return left < 1e-13 or weakest > left
+        # A component shows in the core unless noise hides it from the sketch.
+        hidden = left * 20 * sqrt(max(self.tensor.shape) / self.tensor.size)
+        missed = min(left, 4 * self.core_misfit + hidden)
+        return left < 1e-13 or self._weakest(run) > missed * (10 if self.affordable else 1)
+
+    def _weakest(self, run: Run) -> float:
+        """The share of the data that only the weakest component explains. Zero if they cancel."""
+        total = self.tensor.sum_squares * self.tensor.size / self.tensor.observed_count
+        if (normalize(run.factors)[0] ** 2).sum() > 1.5 * total:
+            return 0.0
+        return unique_energy(run.factors).min() / total
 
     def _challenge(self, best: Run, rivals: list[Factors]) -> Run | None:
         """A better model, from rival starts or from swapping in a part of the residual."""
         filled = self.tensor.completed(best.factors)
         probes, gain = self._probe(filled, best)
         energies = unique_energy(best.factors).min(axis=0)
-        if energies.min() > 10 * gain:
-            return None
-        models = [
+        models = rivals + [
             [np.concatenate([np.delete(f, weak, axis=0), p]) for f, p in zip(best.factors, probe)]
             for probe in probes[:2]
-            for weak in np.argsort(energies)[:5]
+            for weak in np.argsort(energies)[:4]
+            if energies[weak] < 30 * gain
         ]
-        if self.compressed:
-            models = self._shortlist(filled, best, probes, models + rivals)
+        if models and self.compressed and not self.affordable:
+            models = self._shortlist(filled, best, probes, models)
+        if not models:
+            return None
         runs = [Run(model, self._track(None, limit=500)) for model in models]
-        if runs:
-            self._race(runs, None, best.error)
-        winner = min(runs, key=lambda run: run.error, default=best)
+        self._race(runs, None, best.error)
+        winner = min(runs, key=lambda run: run.error)
         return winner if winner.error < best.error - self.rough else None
+
+    def _rivals(self, runs: list[Run]) -> list[Factors]:
+        """Starts that the first core may have misjudged, and new ones that it never saw."""
+        if not self.compressed:
+            return []
+        others = _distinct([run.factors for run in runs])[1:4]
+        fresh = len(runs) - 1 if self.affordable else len(runs) // 2
+        return others + [
+            random_start(self.tensor, self.rank, self.nonnegative, self.rng) for _ in range(fresh)
+        ]
 
     def _probe(self, filled: DenseTensor, best: Run) -> tuple[list[Factors], float]:
         """Distinct rank-1 fits of the residual, the largest first, and the energy of that one."""
@@ -165,7 +196,9 @@ class _Search:
         models = [random_start(residual, 1, self.nonnegative, self.rng) for _ in range(4)]
         for place in self.tensor.worst_entries(best.factors, 2):
             models.append([np.eye(1, size, index) for size, index in zip(residual.shape, place)])
-        runs = [Run(model, self._track(None, limit=4 if self.compressed else 10)) for model in models]
+        runs = [
+            Run(model, self._track(None, limit=4 if self.compressed else 10)) for model in models
+        ]
         Sweeper(residual, self.nonnegative).run(runs)
         energies = [float(unique_energy(run.factors).min()) for run in runs]
         ranked = [runs[k].factors for k in np.argsort(energies)[::-1]]
@@ -187,9 +220,6 @@ class _Search:
         self._race(runs, core)
         ranked = [run.factors for run in sorted(runs, key=lambda run: run.error)]
         return _distinct([best.factors, *ranked])[1:3]
-
-
-LEAP, INNER = 2, 30
 
 
 def _distinct(models: list[Factors]) -> list[Factors]:

@@ -15,7 +15,7 @@ from tensorviz.tensors.kruskal import Factors, select, stack
 ROUNDING = 1e-15  # Of a squared error, relative to the data's sum of squares.
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """A model in the course of being fitted."""
 
@@ -37,6 +37,8 @@ class Sweeper:
     """Drop a run that would need more sweeps than this, at its pace, to catch the leader."""
     lift: Callable[[Factors], Factors] = list
     """From a model of this tensor to a model of the data."""
+    unbeatable: Callable[[Run], bool] = lambda run: False
+    """Whether a converged leader makes the other runs pointless."""
 
     def run(self, runs: Sequence[Run], bar: float = inf, sweeps: float = inf) -> None:
         """Advance the runs until their tracks end them. `bar` is the error of a known model."""
@@ -67,6 +69,8 @@ class Sweeper:
                     run.momentum = _momentum(run) if self.accelerated else 0.0
                     if not error - self.patience * run.track.gain(4) / 4 > bar:
                         going.append(k)
+                elif error <= bar + run.track.tolerance and self.unbeatable(run):
+                    sweeps = 0
             sweeps -= 1
             if not going or sweeps <= 0:
                 return

@@ -1,0 +1,3 @@
+from tensorviz.cli import main
+
+main(prog_name="tensorviz")

@@ -1,0 +1,43 @@
+"""`load`: the table of formats, and one message for whatever goes wrong in a file."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+import xarray as xr
+
+from tensorviz.errors import InputError
+from tensorviz.io import arrays
+from tensorviz.tensors.intake import as_labelled
+
+READERS: dict[str, Callable[[Path, str | None], xr.DataArray]] = {
+    ".npy": arrays.read_numpy,
+    ".npz": arrays.read_numpy,
+    ".mat": arrays.read_matlab,
+    ".nc": arrays.read_netcdf,
+    ".nc4": arrays.read_netcdf,
+    ".cdf": arrays.read_netcdf,
+}
+SUFFIXES = tuple(READERS)
+
+
+def load(path: str | PathLike, variable: str | None = None) -> xr.DataArray:
+    """Read a tensor from a file. `variable` names it where the file holds several."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check the path.")
+    try:
+        if path.suffix.lower() not in READERS:
+            raise InputError(f"Its type is not known. Save it as one of: {', '.join(SUFFIXES)}.")
+        if path.stat().st_size == 0:
+            raise InputError("It is empty. Save or copy it again.")
+        return as_labelled(READERS[path.suffix.lower()](path, variable))
+    except InputError as error:
+        error.args = (f"Cannot read {path.name}. {error}",)
+        raise
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(
+            f"Cannot read {path.name}. It is damaged, cut short or not a {path.suffix} file "
+            f"({cause}). Save or copy it again."
+        ) from error
