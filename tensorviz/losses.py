@@ -9,12 +9,14 @@ class Loss(param.Parameterized):
     """The base of all losses."""
 
     key: str
+    measure: str
 
 
 class Gaussian(Loss):
     """Squared error, for real values with even noise."""
 
     key = "gaussian"
+    measure = "relative error"
 
 
 LOSSES: dict[str, type[Loss]] = {loss.key: loss for loss in (Gaussian,)}

@@ -70,7 +70,7 @@ def decompose(
     tensor, unit = as_tensor(data)
     problem = Problem(tensor, rank, as_loss(loss), constrained, starts, seed)
 
-    with progress_bar(monitor, "relative error", progress):
+    with progress_bar(monitor, problem.loss.measure, progress):
         solution = _solve(chosen, problem, monitor)
 
     known = [tensor.observed_slices(mode) for mode in range(data.ndim)]
@@ -88,6 +88,7 @@ def decompose(
         status=Status.DIVERGING if diverging and settled else solution.status,
         notes=(*_model_notes(weights, units, diverging, constrained), *_gap_notes(data, known)),
         history=monitor.history(),
+        measure=problem.loss.measure,
         best_start=solution.start,
         seconds=monitor.seconds,
         loss=problem.loss,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tensorviz.errors import InputError
 from tensorviz.losses import Loss
 from tensorviz.models.summary import Summarized, Summary, counted
 from tensorviz.solvers import Solver, Status
@@ -80,6 +81,8 @@ class Decomposition(CPModel):
     """Whatever a reader of the factors should know, in plain words."""
     history: pd.DataFrame
     """One row an iteration of each start."""
+    measure: str
+    """What the history's `error` column holds."""
     best_start: int
     seconds: float
     loss: Loss
@@ -107,3 +110,15 @@ def label_text(label: object) -> str:
     if isinstance(label, pd.Timestamp):
         return str(label).removesuffix(" 00:00:00")
     return f"{label:.6g}" if isinstance(label, float | np.floating) else str(label)
+
+
+def position_of(factor: xr.DataArray, label: object) -> int:
+    """The first row of a factor with this label, or at this position if the mode has no labels."""
+    labels = factor.get_index(factor.dims[0])
+    found = labels.get_indexer_for([label])
+    if found[0] < 0:
+        raise InputError(
+            f"Mode {factor.dims[0]!r} has no label {label_text(label)!r}. "
+            f"Its labels run from {label_text(labels[0])} to {label_text(labels[-1])}."
+        )
+    return int(found[0])

@@ -18,6 +18,7 @@ from tensorviz.tensors.kruskal import Factors, alike, normalize, unique_energy
 
 ROUGH = 1e-6  # The tolerance at which starts are compared.
 PATIENCE = 100
+DIRECT = "direct start"
 
 
 class FastALS(Solver):
@@ -99,6 +100,8 @@ class _Search:
         runs = [
             Run(model, self._track(start, stage, limit)) for start, model in zip(numbers, models)
         ]
+        if direct is not None:
+            runs[0].track.stage = DIRECT
         for run in runs:
             run.track.estimated = self.compressed and not self.complete
         self._race(runs, core)
@@ -149,7 +152,7 @@ class _Search:
         """Whether even the weakest component explains more than a missed one could."""
         left = run.error**2
         # A component shows in the core unless noise hides it from the sketch.
-        hidden = left * 20 * sqrt(max(self.tensor.shape) / self.tensor.size)
+        hidden = left * 6 * sqrt(max(self.tensor.shape) / self.tensor.size)
         missed = min(left, 4 * self.core_misfit + hidden)
         return left < 1e-13 or self._weakest(run) > missed * (10 if self.affordable else 1)
 

@@ -1,7 +1,9 @@
 """Compression of a dense array onto a few orthonormal directions in each mode."""
 
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from math import prod
+from operator import iadd
 
 import numpy as np
 
@@ -18,14 +20,17 @@ def orthonormal(rows: np.ndarray) -> np.ndarray:
 def project(array: np.ndarray, bases: Mapping[int, np.ndarray]) -> np.ndarray:
     """The array's coordinates in the bases."""
     modes = _cheapest_first(array, bases)
-    if len(modes) > 1 and array.size > 2**20 and _shrinkage(bases, modes[:1]) > 0.2:
-        # The first product alone would be large, so go through the array a part at a time.
-        outer = max(memory_order(array), key=lambda mode: array.shape[mode] > 1)
-        others = {mode: basis for mode, basis in bases.items() if mode != outer}
-        parts = np.array_split(array, min(8, array.shape[outer]), axis=outer)
-        array = np.concatenate([_multiply(part, others) for part in parts], axis=outer)
-        bases = {mode: basis for mode, basis in bases.items() if mode == outer}
-    return _multiply(array, bases)
+    if len(modes) < 2 or array.size < 2**20 or _is_small(array, bases, modes[:1]):
+        return _multiply(array, bases)
+    # The first product alone would be large, so go through the array a part at a time.
+    outer = next(mode for mode in memory_order(array) if array.shape[mode] > 1)
+    others = {mode: basis for mode, basis in bases.items() if mode != outer}
+    count = min(8, array.shape[outer])
+    parts = (_multiply(part, others) for part in np.array_split(array, count, axis=outer))
+    if outer not in bases:
+        return np.concatenate(list(parts), axis=outer)
+    columns = np.array_split(bases[outer], count, axis=1)
+    return reduce(iadd, (mode_product(part, own, outer) for part, own in zip(parts, columns)))
 
 
 def truncate(array: np.ndarray, guesses: Mapping[int, np.ndarray]) -> tuple[np.ndarray, Bases]:
@@ -48,8 +53,8 @@ def improve(array: np.ndarray, bases: Bases, passes: int) -> tuple[np.ndarray, B
     held: list[int] = []
     for _ in range(passes):
         free = _cheapest_first(array, {k: basis for k, basis in bases.items() if k not in held})
-        most = len(free) if held else len(free) - 1
-        count = next((n for n in range(1, most) if _shrinkage(bases, free[:n]) < 0.2), most)
+        most = len(free) if held else (len(free) + 1) // 2
+        count = next((n for n in range(1, most) if _is_small(array, bases, free[:n])), most)
         held = free[:count]
         core, renewed = truncate(
             project(array, {mode: bases[mode] for mode in held}),
@@ -63,6 +68,11 @@ def _multiply(array: np.ndarray, bases: Mapping[int, np.ndarray]) -> np.ndarray:
     for mode in _cheapest_first(array, bases):
         array = mode_product(array, bases[mode], mode)
     return array
+
+
+def _is_small(array: np.ndarray, bases: Mapping[int, np.ndarray], modes: Iterable[int]) -> bool:
+    """Whether the product over these modes takes little memory beside the array."""
+    return 8 * _shrinkage(bases, modes) < 0.15 * array.itemsize
 
 
 def _shrinkage(bases: Mapping[int, np.ndarray], modes: Iterable[int]) -> float:

@@ -83,3 +83,20 @@ def match(factors: Factors, reference: Factors) -> tuple[np.ndarray, np.ndarray]
     from scipy.optimize import linear_sum_assignment
 
     return linear_sum_assignment(np.abs(congruence(reference, factors)), maximize=True)
+
+
+def align(weights: np.ndarray, units: Factors, reference: Factors) -> tuple[np.ndarray, Factors]:
+    """The same model with its components in the order, and with the signs, nearest `reference`.
+
+    Components without a partner come last.
+    """
+    partners, order = match(units, reference)
+    order = np.concatenate([order, np.setdiff1d(np.arange(len(weights)), order)])
+    units = select(units, order)
+    agreement = np.ones((len(units), len(weights)))
+    for mode, (unit, other) in enumerate(zip(units, reference)):
+        agreement[mode, : len(partners)] = (unit[: len(partners)] * other[partners]).sum(axis=1)
+    signs = np.where(agreement < 0, -1, 1)
+    # Signs may only turn in pairs, so the least certain one gives way.
+    signs[np.abs(agreement).argmin(axis=0), np.arange(len(weights))] *= signs.prod(axis=0)
+    return weights[order], [unit * sign[:, None] for unit, sign in zip(units, signs)]

@@ -1,0 +1,52 @@
+"""How soon the dashboard opens, updates and stops: `python benchmarks/dashboard.py`."""
+
+import statistics
+import sys
+from pathlib import Path
+from time import perf_counter
+
+from playwright.sync_api import sync_playwright
+from timing import header, row, seconds
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "browser"))
+from driver import FLAGS, Tab, dashboard, find_chromium
+
+COUNT_UPDATES = """(window.updates = 0, plot.renderers.find(r => 'value' in r.data_source.data)
+    .data_source.properties.data.change.connect(() => window.updates++))"""
+# Timed inside the page, so that the driver's own polling does not count.
+STOP = """async ([button, line]) => {
+    const began = performance.now()
+    button.click()
+    while (!line.shadowRoot.textContent.includes('Stopped')) await new Promise(r => setTimeout(r, 2))
+    return (performance.now() - began) / 1000
+}"""
+
+
+def measure(browser):
+    began = perf_counter()
+    with dashboard() as process:
+        tab = Tab(browser, process.address)
+        opening = perf_counter() - began
+        tab.pick("Solver", "Plain ALS")
+        tab.unfold("Advanced")
+        tab.type("Iteration limit", 10**6)
+        tab.type("Tolerance", 0)
+        tab.press("Run")
+        tab.sees("leads at iteration")
+        tab.figure("factor grid", COUNT_UPDATES)
+        tab.page.wait_for_timeout(4000)
+        rate = tab.page.evaluate("window.updates") / 4
+        parts = [tab.page.get_by_role("button", name="Stop"), tab.page.locator(".status")]
+        stop = tab.page.evaluate(STOP, [part.element_handle() for part in parts])
+        tab.page.close()
+    return opening, rate, stop
+
+
+if __name__ == "__main__":
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(playwright), args=FLAGS)
+        opening, rate, stop = map(statistics.median, zip(*(measure(browser) for _ in range(3))))
+    header("Dashboard", "Measured", "Target")
+    row("From the command to the first plot", seconds(opening), "5 s")
+    row("Updates a second, maze at rank 8", f"{rate:.1f}", "10")
+    row("From Stop to the stopped model", seconds(stop), "200 ms")

@@ -1,0 +1,80 @@
+"""The shell around the pages. Each browser tab gets its own."""
+
+from collections.abc import Callable
+from typing import Any
+
+import panel as pn
+import panel_material_ui as mui
+import xarray as xr
+from bokeh.themes import Theme
+from panel.util import edit_readonly
+
+from tensorviz.dashboard.data_panel import data_panel
+from tensorviz.dashboard.decompose_page import DecomposePage
+from tensorviz.dashboard.page import Page
+from tensorviz.dashboard.sources import FileAccess
+from tensorviz.dashboard.state import Workspace
+from tensorviz.dashboard.widgets import POLL_MILLISECONDS
+
+THEME = {
+    "light": {"palette": {"primary": {"main": "#27618F"}}},
+    "dark": {"palette": {"primary": {"main": "#4F8FC4"}}},
+}
+
+
+class Dashboard:
+    def __init__(
+        self, data: xr.DataArray | None = None, name: str = "", access: FileAccess | None = None
+    ) -> None:
+        access = access or FileAccess()
+        self.workspace = workspace = Workspace.with_example() if data is None else Workspace()
+        if data is not None:
+            workspace.use(data, name)
+            workspace.fit()
+        self.shell = mui.Page(
+            title="tensorviz",
+            sidebar_width=290,
+            busy_indicator=None,
+            theme_config=THEME,
+            sx={"& .header": {"background": "#27618F"}},
+        )
+        # Left linked to the server's own flag, each poll of any tab would walk this whole page.
+        with edit_readonly(self.shell):
+            self.shell.busy = False
+        chooser = data_panel(workspace, access)
+        self._makers: dict[str, Callable[[bool], Page]] = {
+            "Decompose": lambda dark: DecomposePage(workspace, chooser, dark),
+        }
+        self._pages: dict[str, Page] = {}
+        self.shell.param.watch(self._change_theme, "dark_theme")
+        self.open("Decompose")
+
+    def open(self, title: str) -> None:
+        """Show a page. Each is built on its first visit."""
+        if title not in self._pages:
+            self._pages[title] = self._makers[title](self.shell.dark_theme)
+        page = self._pages[title]
+        self.shell.param.update(sidebar=page.sidebar, main=page.main)
+
+    def attach(self) -> mui.Page:
+        """Follow jobs for as long as the session lives, and stop them when it ends."""
+        # Material UI restyles every part of a plot that the document's theme does not name.
+        parts = ("Axis", "Grid", "Legend", "Plot", "Title", "ColorBar")
+        pn.state.curdoc.theme = Theme(json={"attrs": {part: {} for part in parts}})
+        pn.state.add_periodic_callback(self._poll, POLL_MILLISECONDS)
+        pn.state.on_session_destroyed(self._close)
+        return self.shell
+
+    def _poll(self) -> None:
+        with pn.io.hold():
+            for page in self._pages.values():
+                page.poll()
+
+    def _close(self, _: Any) -> None:
+        for page in self._pages.values():
+            page.worker.stop()
+
+    def _change_theme(self, event: Any) -> None:
+        for page in self._pages.values():
+            page.dark = event.new
+            page.redraw()

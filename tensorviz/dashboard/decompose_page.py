@@ -1,0 +1,199 @@
+"""The main page: run a decomposition, watch it converge and read its factors."""
+
+from typing import Any
+
+import numpy as np
+import panel as pn
+import panel_material_ui as mui
+from bokeh.events import Tap
+
+from tensorviz.dashboard import widgets
+from tensorviz.dashboard.page import Page
+from tensorviz.dashboard.player import Player
+from tensorviz.dashboard.state import SOME_MODES, Workspace
+from tensorviz.dashboard.style_panel import StylePanel
+from tensorviz.dashboard.widgets import WIDE, control
+from tensorviz.models.canonical import canonical
+from tensorviz.models.decomposition import CPModel, Decomposition, label_factors
+from tensorviz.models.summary import counted
+from tensorviz.plots.convergence_plot import AXES, ConvergencePlot
+from tensorviz.plots.factor_grid import FactorGrid
+from tensorviz.plots.raw_plot import draw_slice
+from tensorviz.solvers import Status, Step
+from tensorviz.tensors import kruskal
+
+
+def model_controls(workspace: Workspace, *first: Any) -> pn.Column:
+    """The settings of a fit, which other pages share."""
+    choose_modes = workspace.param.constraint.rx() == SOME_MODES
+    return pn.Column(
+        widgets.heading("Model"),
+        *first,
+        control(workspace.param.solver),
+        control(workspace.param.constraint),
+        control(workspace.param.nonnegative_modes, visible=choose_modes),
+        **WIDE,
+    )
+
+
+def advanced_controls(workspace: Workspace) -> mui.Accordion:
+    def build() -> pn.Column:
+        options = widgets.swapping(workspace.param.solver, widgets.options_of)
+        starts, seed = control(workspace.param.starts), control(workspace.param.seed)
+        return widgets.column(starts, seed, options)
+
+    return widgets.folded("Advanced", build)
+
+
+def outcome(result: Decomposition) -> tuple[list[str], str]:
+    """What happened, in plain words, and its tone."""
+    how = f"{result.solver.title}, {counted(result.starts, 'start')}, {result.seconds:.2g} s"
+    line = f"{result.status.explanation} Rank {result.rank} has a fit of {result.fit:.4f} ({how})."
+    return [line, *result.notes], "good" if result.status == Status.CONVERGED else "warning"
+
+
+class DecomposePage(Page):
+    def __init__(self, workspace: Workspace, data_panel: pn.Column, dark: bool) -> None:
+        self.worker = self.workspace = workspace
+        self.dark = dark
+        self._status = widgets.StatusLine(workspace)
+        self._styles = StylePanel(self.redraw)
+        self._player = Player(self._show_frame)
+        self._against = mui.RadioButtonGroup(options=list(AXES), value="iterations", size="small")
+        self._grid_pane, self._curve_pane, self._raw_pane = (widgets.picture() for _ in range(3))
+        self._grid: FactorGrid | None = None
+        self._drawn: Any = None
+        self._live: Step | None = None
+        self._live_units: kruskal.Factors | None = None
+        self._selected: tuple[str, int] | None = None
+        self.sidebar = [
+            data_panel,
+            model_controls(workspace, control(workspace.param.rank)),
+            widgets.run_and_stop(workspace, workspace.fit),
+            advanced_controls(workspace),
+            widgets.folded("Plot style", lambda: self._styles.view),
+        ]
+        self.main = [self._status.view, self._lay_out()]
+        self._against.param.watch(lambda _: self.redraw(), "value")
+        workspace.param.watch(self._forget_data, "data", precedence=0)
+        workspace.param.watch(lambda *_: self._show_state(), ["run", "job"], precedence=1)
+        workspace.param.watch(lambda _: self._show_live(), "ticks")
+        self.redraw()
+
+    def poll(self) -> None:
+        super().poll()
+        self._player.advance()
+
+    @pn.io.hold()
+    def redraw(self) -> None:
+        self._curves = ConvergencePlot("relative error", self._against.value, self.dark, 230)
+        self._curve_pane.object = self._curves.figure
+        self._show_state()
+
+    def _lay_out(self) -> pn.FlexBox:
+        hint = widgets.text("Click a bar, line or point to see the data behind it.", small=True)
+        left = pn.Column(
+            widgets.heading("Factors"), self._grid_pane, hint, styles={"flex": "3 1 600px"}
+        )
+        right = pn.Column(
+            pn.Row(widgets.heading("Convergence"), pn.HSpacer(), self._against, **WIDE),
+            self._curve_pane,
+            self._player.view,
+            self._raw_pane,
+            styles={"flex": "1 1 320px"},
+        )
+        return pn.FlexBox(left, right, **WIDE)
+
+    def _forget_data(self, _: Any) -> None:
+        self._styles.reset()
+        self._selected = self._drawn = self._grid = None
+        self._grid_pane.object = self._raw_pane.object = None
+
+    @pn.io.hold()
+    def _show_state(self) -> None:
+        workspace = self.workspace
+        self._live = self._live_units = None
+        if workspace.job is not None:
+            self._player.load(0)
+            self._raw_pane.visible = False
+            self._status.say([f"{workspace.activity}…"])
+        elif workspace.run is None:
+            self._player.load(0)
+            self._curve_pane.visible = False
+            self._status.say(["No model yet. Change the data or the settings, then press Run."])
+        else:
+            result = workspace.run.result
+            self._status.say(*outcome(result))
+            self._draw_grid(result)
+            self._styles.offer(result)
+            self._curve_pane.visible = True
+            self._curves.show(result.history, result.best_start)
+            self._player.load(len(workspace.run.snapshots) + 1)
+            first = next(iter(result.factors))
+            peak = int(np.nan_to_num(np.abs(result.units[0][0])).argmax())
+            self._select(self._selected or (first, peak))
+
+    def _show_live(self) -> None:
+        monitor = self.workspace.job.monitor
+        if (step := monitor.best) is None:
+            return
+        self._status.say(
+            [
+                f"{self.workspace.activity}: {monitor.seconds:.1f} s so far. Start {step.start} "
+                f"leads at iteration {step.iteration}, with an error of {step.error:.6f}."
+            ]
+        )
+        self._curve_pane.visible = True
+        self._curves.show(monitor.history(), step.start)
+        if step is self._live:
+            return
+        weights, units = _frame(step, self._live_units)
+        if self._live_units is None:
+            self._draw_grid(CPModel(weights, label_factors(units, self.workspace.data)))
+        self._live, self._live_units = step, units
+        self._show_values(weights, units, step)
+
+    def _show_frame(self, frame: int) -> str:
+        result, snapshots = self.workspace.run
+        if frame == len(snapshots):
+            last = result.history[result.history.start == result.best_start].iloc[-1]
+            self._show_values(result.weights, result.units, last)
+            return "The final model."
+        step = snapshots[frame]
+        self._show_values(*_frame(step, [np.nan_to_num(unit) for unit in result.units]), step)
+        return f"Start {step.start}, iteration {step.iteration} ({step.stage}): {step.error:.6f}"
+
+    def _show_values(self, weights: np.ndarray, units: kruskal.Factors, step: Any) -> None:
+        if self._grid is not None:
+            self._grid.show(weights, units)
+        self._curves.point_at(step)
+
+    def _draw_grid(self, model: CPModel) -> None:
+        """Build the grid anew only if its shape or style differs from the one on show."""
+        styles = self._styles.styles(model)
+        sorted_by_model = any(style.sort == "component" for style in styles.values())
+        wanted = (model.rank, styles, self.dark, model if sorted_by_model else None)
+        if wanted != self._drawn:
+            self._drawn, self._grid = wanted, FactorGrid(model, styles, self.dark)
+            self._grid.figure.on_event(Tap, self._tapped)
+            self._grid_pane.object = self._grid.figure
+
+    def _tapped(self, event: Tap) -> None:
+        place = self._grid.locate(event.x, event.y) if self._grid else None
+        if place is not None and self.workspace.job is None and self.workspace.run is not None:
+            self._select(place)
+
+    def _select(self, place: tuple[str, int]) -> None:
+        result = self.workspace.run.result
+        self._selected = mode, index = place
+        if self._grid is not None:
+            self._grid.select({mode: [index]})
+        plot = draw_slice(result, mode, index, self._styles.styles(result), None, self.dark, 280)
+        self._raw_pane.param.update(object=plot, visible=True)
+
+
+def _frame(step: Step, reference: kruskal.Factors | None) -> tuple[np.ndarray, kruskal.Factors]:
+    """A step's model, with each component in the row and with the sign that it has elsewhere."""
+    factors = step.model()
+    weights, units = canonical(factors, [bool(factor.min() >= 0) for factor in factors])
+    return (weights, units) if reference is None else kruskal.align(weights, units, reference)

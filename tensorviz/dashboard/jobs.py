@@ -1,0 +1,105 @@
+"""Work in a background thread, and the snapshots that it leaves for replay."""
+
+import logging
+from collections.abc import Callable
+from math import inf
+from threading import Thread
+from typing import Any
+
+import param
+
+from tensorviz.errors import InputError
+from tensorviz.solvers import Monitor, Step
+from tensorviz.solvers.fast_als import DIRECT
+
+MOST_SNAPSHOTS = 120
+SNAPSHOT_BYTES = 100e6
+
+
+class Recorder:
+    """Keeps the leading model of each iteration. When full, it keeps every other one."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self.steps: list[Step] = []
+        self._lead, self._stride, self._count = (True, inf), 1, 0
+        monitor.listeners.append(self._listen)
+
+    def _listen(self, step: Step) -> None:
+        # A direct start is nearly right at once, and would leave nothing to watch.
+        if step.stage == DIRECT or (step.estimated, step.error) > self._lead:
+            return
+        self._lead = (step.estimated, step.error)
+        last = self.steps[-1] if self.steps else None
+        same_sweep = last and (last.iteration, last.stage) == (step.iteration, step.stage)
+        self._count += not same_sweep
+        if not same_sweep and (self._count - 1) % self._stride:
+            return
+        model = [factor.copy() for factor in step.model()]
+        steps = [
+            *(self.steps[:-1] if same_sweep else self.steps),
+            step._replace(model=lambda: model),
+        ]
+        size = sum(factor.nbytes for factor in model)
+        if len(steps) > max(4, min(MOST_SNAPSHOTS, SNAPSHOT_BYTES / size)):
+            steps, self._stride = steps[::2], 2 * self._stride
+        self.steps = steps
+
+
+class Job:
+    """Calls `work(monitor)` in a thread, and holds its value or why it failed."""
+
+    def __init__(self, work: Callable[[Monitor], Any], finish: Callable[["Job"], None]) -> None:
+        self.monitor, self.finish = Monitor(), finish
+        self.recorder = Recorder(self.monitor)
+        self.value: Any = None
+        self.failure: str | None = None
+        self.thread = Thread(target=self._run, args=(work,), name="tensorviz job", daemon=True)
+        self.thread.start()
+
+    def _run(self, work: Callable[[Monitor], Any]) -> None:
+        try:
+            self.value = work(self.monitor)
+        except InputError as error:
+            self.failure = str(error)
+        except MemoryError:
+            self.failure = "There is not enough memory for that. Try less data or a lower rank."
+        except Exception as error:  # The page has to outlive any fault.
+            logging.getLogger("tensorviz").exception("A dashboard job failed")
+            self.failure = f"Something went wrong: {type(error).__name__}: {error}"
+
+
+class Worker(param.Parameterized):
+    """State with at most one job. Only `poll` and the user's actions change it, never a thread."""
+
+    job = param.ClassSelector(class_=Job, default=None)
+    activity = param.String(doc="What the job is doing, in words.")
+    error = param.String(doc="Why the latest action failed.")
+    ticks = param.Integer(doc="Counts the polls of a running job, for live views to watch.")
+
+    def start(
+        self, activity: str, work: Callable[[Monitor], Any], finish: Callable[[Job], None]
+    ) -> None:
+        """Begin a job. The one that it replaces is stopped, and its outcome is never shown."""
+        self.stop()
+        self.param.update(job=Job(work, finish), activity=activity, error="")
+
+    def stop(self) -> None:
+        if self.job is not None:
+            self.job.monitor.stop()
+
+    def poll(self) -> None:
+        if (job := self.job) is None:
+            return
+        if job.thread.is_alive():
+            self.ticks += 1
+            return
+        with param.parameterized.batch_call_watchers(self):
+            self.param.update(job=None, activity="", error=job.failure or "")
+            if job.failure is None:
+                job.finish(job)
+
+    def wait(self) -> None:
+        """Block until no job is left."""
+        while self.job is not None:
+            self.job.thread.join()
+            self.poll()

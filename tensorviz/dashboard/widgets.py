@@ -1,0 +1,160 @@
+"""Controls made from parameters, and the one way in which users' text reaches a page."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import panel as pn
+import panel_material_ui as mui
+import param
+
+from tensorviz.dashboard.jobs import Worker
+
+FIELD = {"sizing_mode": "stretch_width", "margin": (7, 10), "size": "small"}
+WIDE = {"sizing_mode": "stretch_width", "margin": 0}
+TONES = {"plain": "#8A9099", "good": "#009E73", "warning": "#E69F00", "error": "#E3242B"}
+POLL_MILLISECONDS = 70
+
+
+def text(content: Any = "", small: bool = False, **options: Any) -> pn.pane.Str:
+    """A pane that never reads its content as markup."""
+    size = "0.78rem; opacity: 0.8" if small else "0.9rem"
+    style = (
+        f"pre {{white-space: pre-wrap; overflow-wrap: anywhere; font: inherit; font-size: {size}}}"
+    )
+    defaults = {"sizing_mode": "stretch_width", "margin": (4, 10)}
+    return pn.pane.Str(content, stylesheets=[style], **(defaults | options))
+
+
+def heading(title: str, **options: Any) -> mui.Typography:
+    """For the product's own words only: it renders markup."""
+    style = {"fontWeight": 600, "& p": {"margin": 0}}
+    return mui.Typography(
+        title, variant="subtitle1", sx=style, **({"margin": (8, 10, 2, 10)} | options)
+    )
+
+
+def control(parameter: param.Parameter, **options: Any) -> pn.widgets.Widget:
+    """The control that suits a parameter, with its label, bounds and help."""
+    owner, name = parameter.owner, parameter.name
+    settings = FIELD | {"label": parameter.label, "description": parameter.doc}
+    if isinstance(parameter, param.Boolean):
+        kind = mui.Checkbox
+    elif isinstance(parameter, param.Selector):
+        kind, settings["options"] = mui.Select, _choices(parameter)
+        if isinstance(parameter, param.ListSelector):
+            kind = mui.MultiChoice
+            del settings["size"]
+    elif isinstance(parameter, param.Number):
+        kind = mui.IntInput if isinstance(parameter, param.Integer) else mui.FloatInput
+        settings["start"], settings["end"] = parameter.bounds or (None, None)
+        if kind is mui.FloatInput:
+            settings["format"] = "0[.][0000000000000]"
+    else:
+        kind = mui.TextInput
+    widget = kind(value=getattr(owner, name), **(settings | options))
+
+    def send(event: param.parameterized.Event) -> None:
+        try:
+            setattr(owner, name, event.new)
+        except ValueError:  # The field goes back to the last good value.
+            widget.value = getattr(owner, name)
+
+    def offer(_: Any) -> None:
+        widget.param.update(options=_choices(owner.param[name]), value=getattr(owner, name))
+
+    widget.param.watch(send, "value")
+    owner.param.watch(lambda event: setattr(widget, "value", event.new), name)
+    if isinstance(parameter, param.Selector):
+        owner.param.watch(offer, name, what="objects")
+    return widget
+
+
+def options_of(owner: param.Parameterized) -> pn.Column:
+    """A control for every option of a loss or solver."""
+    return pn.Column(*(control(owner.param[k]) for k in owner.param if k != "name"), **WIDE)
+
+
+def sliders(function: Callable, ranges: dict[str, Any]) -> dict[str, pn.widgets.Widget]:
+    """A slider or menu for some arguments of a function, set to its defaults."""
+    arguments, widgets = inspect.signature(function).parameters, {}
+    for name, span in ranges.items():
+        common = {"label": name.replace("_", " ").capitalize(), "value": arguments[name].default}
+        if isinstance(span, list):
+            widgets[name] = mui.Select(options=span, **common, **FIELD)
+        else:
+            kind = mui.IntSlider if isinstance(span[2], int) else mui.FloatSlider
+            limits = dict(zip(("start", "end", "step"), span))
+            widgets[name] = kind(**limits, **common, **(FIELD | {"margin": (0, 16)}))
+    return widgets
+
+
+def button(label: str, action: Callable[[], Any], **options: Any) -> mui.Button:
+    return mui.Button(label=label, on_click=lambda _: action(), **(FIELD | options))
+
+
+def run_and_stop(worker: Worker, run: Callable[[], None], label: str = "Run") -> pn.Row:
+    idle = worker.param.activity.rx() == ""
+    stop = button("Stop", worker.stop, variant="outlined", disabled=idle, size="medium")
+    return pn.Row(button(label, run, size="medium"), stop, **WIDE)
+
+
+def column(*content: Any, **options: Any) -> pn.Column:
+    return pn.Column(*content, **(WIDE | options))
+
+
+def swapping(choice: param.Parameter, make: Callable[[Any], Any]) -> pn.Column:
+    """Shows the view for a parameter's value. Each is built on first use, so pages open sooner."""
+    made = cache(make)
+    return column(objects=pn.bind(lambda value: [made(value)], choice))
+
+
+def folded(title: str, make: Callable[[], Any]) -> mui.Accordion:
+    """A section that is built when it is first opened."""
+    content = column()
+    section = mui.Accordion(
+        (title, content),
+        title_variant="body2",
+        disable_gutters=True,
+        elevation=0,
+        sizing_mode="stretch_width",
+        margin=(2, 0),
+        sx={"& .MuiAccordionDetails-root": {"padding": 0}, "background": "none"},
+    )
+    section.param.watch(lambda _: content.objects or content.append(make()), "active")
+    return section
+
+
+def picture(figure: Any = None) -> pn.pane.Bokeh:
+    return pn.pane.Bokeh(figure, **WIDE)
+
+
+class StatusLine:
+    """Says in plain words what is happening, what happened, or what went wrong."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._line = text(css_classes=["status"], margin=(4, 10))
+        self._error = text(css_classes=["error"], styles=_banner("error"), visible=False)
+        self.view = pn.Column(self._error, self._line, **WIDE)
+        worker.param.watch(lambda event: self._fail(event.new), "error")
+        self._fail(worker.error)
+
+    def say(self, lines: Iterable[str], tone: str = "plain") -> None:
+        self._line.param.update(object="\n".join(lines), styles=_banner(tone))
+
+    def _fail(self, message: str) -> None:
+        self._error.param.update(object=message, visible=bool(message))
+
+
+def _banner(tone: str) -> dict[str, str]:
+    colour = TONES[tone]
+    return {
+        "border-left": f"4px solid {colour}",
+        "background": f"{colour}1A",
+        "padding": "8px 12px",
+    }
+
+
+def _choices(parameter: param.Selector) -> dict[str, Any]:
+    return dict(parameter.names) or {str(value): value for value in parameter.objects}
