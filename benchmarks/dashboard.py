@@ -17,7 +17,8 @@ COUNT_UPDATES = """(window.updates = 0, plot.renderers.find(r => 'value' in r.da
 STOP = """async ([button, line]) => {
     const began = performance.now()
     button.click()
-    while (!line.shadowRoot.textContent.includes('Stopped')) await new Promise(r => setTimeout(r, 2))
+    while (!line.shadowRoot.textContent.includes('Stopped'))
+        await new Promise(r => setTimeout(r, 2))
     return (performance.now() - began) / 1000
 }"""
 

@@ -1,5 +1,6 @@
 """The main page: run a decomposition, watch it converge and read its factors."""
 
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,7 @@ class DecomposePage(Page):
         self._drawn: Any = None
         self._live: Step | None = None
         self._live_units: kruskal.Factors | None = None
+        self._raw_due: float | None = None
         self._selected: tuple[str, int] | None = None
         self.sidebar = [
             data_panel,
@@ -81,6 +83,9 @@ class DecomposePage(Page):
         self.redraw()
 
     def poll(self) -> None:
+        # The raw data follows a moment later, so that it never holds up the status or the factors.
+        if self._raw_due is not None and perf_counter() > self._raw_due:
+            self._show_raw()
         super().poll()
         self._player.advance()
 
@@ -184,10 +189,15 @@ class DecomposePage(Page):
             self._select(place)
 
     def _select(self, place: tuple[str, int]) -> None:
-        result = self.workspace.run.result
-        self._selected = mode, index = place
+        self._selected, self._raw_due = place, perf_counter() + 0.1
         if self._grid is not None:
-            self._grid.select({mode: [index]})
+            self._grid.select({place[0]: [place[1]]})
+
+    def _show_raw(self) -> None:
+        self._raw_due = None
+        if self._selected is None or self.workspace.run is None or self.workspace.job is not None:
+            return
+        result, (mode, index) = self.workspace.run.result, self._selected
         plot = draw_slice(result, mode, index, self._styles.styles(result), None, self.dark, 280)
         self._raw_pane.param.update(object=plot, visible=True)
 

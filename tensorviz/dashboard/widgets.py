@@ -14,7 +14,7 @@ from tensorviz.dashboard.jobs import Worker
 FIELD = {"sizing_mode": "stretch_width", "margin": (7, 10), "size": "small"}
 WIDE = {"sizing_mode": "stretch_width", "margin": 0}
 TONES = {"plain": "#8A9099", "good": "#009E73", "warning": "#E69F00", "error": "#E3242B"}
-POLL_MILLISECONDS = 70
+POLL_MILLISECONDS = 60
 
 
 def text(content: Any = "", small: bool = False, **options: Any) -> pn.pane.Str:
@@ -57,7 +57,8 @@ def control(parameter: param.Parameter, **options: Any) -> pn.widgets.Widget:
 
     def send(event: param.parameterized.Event) -> None:
         try:
-            setattr(owner, name, event.new)
+            if getattr(owner, name) is not event.new:
+                setattr(owner, name, event.new)
         except ValueError:  # The field goes back to the last good value.
             widget.value = getattr(owner, name)
 

@@ -49,7 +49,7 @@ def assemble(arrays: Mapping[str, np.ndarray], variable: str | None) -> xr.DataA
             and values.shape.count(array.size) == 1
         ):
             vectors[values.shape.index(array.size)][key] = array.ravel()
-    coords = {}
+    coords: dict[str, tuple] = {}
     for mode, found in enumerate(vectors):
         axes = [key for key, vector in found.items() if _is_axis(vector)]
         modes[mode] = axes[0] if len(axes) == 1 else modes[mode]

@@ -78,7 +78,7 @@ def choose_styles(
         styles[mode] = replace(look_up("mode", mode, styles), kind=chosen)
     for role, choice in choices.items():
         if choice is None:
-            styles = {mode: replace(style, **{role: None}) for mode, style in styles.items()}
+            styles = {mode: replace(style, **{role: choice}) for mode, style in styles.items()}
         elif choice != "auto":
             for mode, column in _by_mode(model, styles, role, choice).items():
                 styles[mode] = replace(styles[mode], **{role: column})

@@ -119,7 +119,8 @@ class MaskedTensor(DenseTensor):
     @cached_property
     def _observed_slices(self) -> list[np.ndarray]:
         modes = range(len(self.shape))
-        return [self.observed.any(axis=tuple(k for k in modes if k != mode)) for mode in modes]
+        others = [tuple(k for k in modes if k != mode) for mode in modes]
+        return [np.asarray(self.observed.any(axis=axes)) for axes in others]
 
     def _residuals(self, factors: Factors) -> Iterator[tuple[Tile, np.ndarray]]:
         for tile, residual in super()._residuals(factors):

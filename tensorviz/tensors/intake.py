@@ -43,8 +43,8 @@ def as_labelled(data: Any) -> xr.DataArray:
     if 0 in data.shape:
         empty = data.dims[data.shape.index(0)]
         raise InputError(f"Mode {empty!r} is empty. Check the selection that made the data.")
-    names = {mode: str(mode) for mode in data.dims if not isinstance(mode, str)}
-    data = data.rename(names) if names else data
+    renamed = {mode: str(mode) for mode in data.dims if not isinstance(mode, str)}
+    data = data.rename(renamed) if renamed else data
     if COMPONENT in data.dims or COMPONENT in data.coords:
         raise InputError(
             f"The name {COMPONENT!r} is kept for the model's components. "

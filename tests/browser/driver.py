@@ -24,16 +24,20 @@ def running(*command):
         stderr=subprocess.STDOUT,
         text=True,
     )
+    log = []
     try:
         addresses = (
             re.search(r"http://(localhost|127.0.0.1):\d+[\w/]*", x) for x in process.stdout
         )
         process.address = next(filter(None, addresses)).group()
-        threading.Thread(target=sys.stderr.writelines, args=[process.stdout], daemon=True).start()
+        reader = threading.Thread(target=lambda: log.extend(process.stdout), daemon=True)
+        reader.start()
         yield process
     finally:
         process.terminate()
         process.wait()
+        sys.stderr.writelines(log)
+    assert not any("Traceback" in line for line in log)
 
 
 def dashboard(*arguments):
