@@ -42,7 +42,7 @@ def with_pyttb(values, rank, init="random"):
 
 
 def with_genten(values, rank):
-    tensor = pygenten.make_gt_tensor(pyttb.tensor(values))
+    tensor = pygenten.make_gt_tensor(pyttb.tensor(np.array(values, np.float64, order="F")))
 
     def run(seed, sweeps, trace):
         options = {"tol": 1e-300, "printitn": 0, "mttkrp_method": pygenten.MttkrpPhan}

@@ -5,20 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tensorviz import datasets, losses, plots, simulate, solvers
+    from tensorviz.analysis.racing import race
     from tensorviz.errors import InputError
-    from tensorviz.io import load
+    from tensorviz.io import load, load_points
     from tensorviz.models.cp import decompose
     from tensorviz.models.decomposition import Decomposition
+    from tensorviz.models.mixture import Mixture, fit_mixture
+    from tensorviz.models.symmetric import decompose_symmetric
 
 __version__ = "0.1.0"
 __all__ = [
     "Decomposition",
     "InputError",
+    "Mixture",
     "datasets",
     "decompose",
+    "decompose_symmetric",
+    "fit_mixture",
     "load",
+    "load_points",
     "losses",
     "plots",
+    "race",
     "simulate",
     "solvers",
 ]
@@ -29,6 +37,11 @@ _HOMES = {
     "InputError": "errors",
     "decompose": "models.cp",
     "load": "io",
+    "load_points": "io",
+    "race": "analysis.racing",
+    "Mixture": "models.mixture",
+    "fit_mixture": "models.mixture",
+    "decompose_symmetric": "models.symmetric",
 }
 
 

@@ -1,5 +1,6 @@
 """The `tensorviz` command. Everything heavy is imported by the subcommand that needs it."""
 
+import re
 from typing import Any
 
 import click
@@ -67,6 +68,34 @@ def dashboard(file: str | None, variable: str | None, port: int | None, no_brows
 def fit(file: str, variable: str | None, nonnegative: str | None, **settings: Any) -> None:
     """Decompose the tensor in FILE and print a summary."""
     click.echo(tv.decompose(tv.load(file, variable), nonnegative=_modes(nonnegative), **settings))
+
+
+@main.command()
+@click.argument("file")
+@click.option("--components", "-k", required=True, help="A count, or a range such as 1-8.")
+@click.option("--columns", help="The columns to use, listed with commas.  [default: all numbers]")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt.")
+@click.option("--drop-missing", is_flag=True, help="Leave out rows with missing values.")
+@click.option("--order", type=int, default=3, show_default=True, help="The order of the moment.")
+@click.option(
+    "--solver", default="auto", help="auto, debiased, em, explicit, implicit or stochastic."
+)
+@click.option("--seed", type=int, default=0, show_default=True)
+def mixture(
+    file: str, components: str, columns: str | None, decimal: str | None, **settings: Any
+) -> None:
+    """Find Gaussian clusters among the points in FILE, one a row."""
+    counts = _counts("--components", components)
+    points = tv.load_points(file, columns.split(",") if columns else None, decimal=decimal)
+    click.echo(tv.fit_mixture(points, counts if len(counts) > 1 else counts[0], **settings))
+
+
+def _counts(option: str, text: str) -> list[int]:
+    """The numbers in "3", "1-8" or "2,4,6-8"."""
+    if not re.fullmatch(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*", text.replace(" ", "")):
+        raise InputError(f"{option} must be a number or a range such as 1-8, not {text!r}.")
+    spans = [sorted(map(int, part.split("-"))) for part in text.split(",")]
+    return [count for span in spans for count in range(span[0], span[-1] + 1)]
 
 
 def _modes(text: str | None) -> bool | list[str | int]:

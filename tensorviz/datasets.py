@@ -14,13 +14,14 @@ TENSORS = {
     "serology": "COVID-19 serology",
     "il2": "IL-2 mutein responses",
 }
+CLOUDS = {"penguins": "Palmer penguins"}
 
 
 def names() -> list[str]:
-    return list(TENSORS)
+    return [*TENSORS, *CLOUDS]
 
 
 def load(name: str) -> xr.DataArray:
     """A dataset by one of its `names()`."""
-    look_up("dataset", name, TENSORS)
+    look_up("dataset", name, TENSORS | CLOUDS)
     return xr.load_dataarray(_FOLDER / f"{name}.nc", engine="h5netcdf")

@@ -39,3 +39,10 @@ def direct_fit(values, model):
 
 def with_gaps(values, share, seed=0):
     return np.where(np.random.default_rng(seed).random(values.shape) < share, np.nan, values)
+
+
+def gradient_error(evaluate, x, step=1e-6):
+    """How far a gradient is from central differences, relative to its size."""
+    steps = step * np.eye(len(x))
+    differences = [(evaluate(x + h)[0] - evaluate(x - h)[0]) / (2 * step) for h in steps]
+    return np.linalg.norm(evaluate(x)[1] - differences) / np.linalg.norm(differences)

@@ -11,6 +11,8 @@ from panel.util import edit_readonly
 
 from tensorviz.dashboard.data_panel import data_panel
 from tensorviz.dashboard.decompose_page import DecomposePage
+from tensorviz.dashboard.mixture_state import MixtureState
+from tensorviz.dashboard.mixtures_page import MixturesPage
 from tensorviz.dashboard.page import Page
 from tensorviz.dashboard.sources import FileAccess
 from tensorviz.dashboard.state import Workspace
@@ -19,6 +21,13 @@ from tensorviz.dashboard.widgets import POLL_MILLISECONDS
 THEME = {
     "light": {"palette": {"primary": {"main": "#27618F"}}},
     "dark": {"palette": {"primary": {"main": "#4F8FC4"}}},
+}
+TABS = {
+    "& .MuiToggleButton-root": {"color": "#FFFFFF", "border": 0, "padding": "7px 14px"},
+    "& .MuiToggleButton-root.Mui-selected": {
+        "color": "#27618F",
+        "background": "#FFFFFF !important",
+    },
 }
 
 
@@ -44,11 +53,16 @@ class Dashboard:
         chooser = data_panel(workspace, access)
         self._makers: dict[str, Callable[[bool], Page]] = {
             "Decompose": lambda dark: DecomposePage(workspace, chooser, dark),
+            "Mixtures": lambda dark: MixturesPage(MixtureState(), access, dark),
         }
         self._pages: dict[str, Page] = {}
         self.shell.param.watch(self._change_theme, "dark_theme")
+        self.tabs = mui.RadioButtonGroup(options=list(self._makers), value="Decompose", sx=TABS)
+        self.tabs.param.watch(lambda event: self.open(event.new), "value")
+        self.shell.header = [self.tabs]
         self.open("Decompose")
 
+    @pn.io.hold()
     def open(self, title: str) -> None:
         """Show a page. Each is built on its first visit."""
         if title not in self._pages:

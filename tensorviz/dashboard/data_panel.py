@@ -25,12 +25,15 @@ def data_panel(workspace: Workspace, access: FileAccess) -> pn.Column:
         workspace.open(name, partial(read, variable=variable.value.strip() or None), rank=3)
 
     forms = {
-        "Example": lambda: _examples(workspace),
+        "Example": lambda: example_menu(sources.EXAMPLES, workspace),
         "Generate": lambda: _generators(workspace),
         "File": lambda: pn.Column(file_picker(access, SUFFIXES, load, open_file), variable, **WIDE),
     }
-    about = widgets.text(pn.bind(_describe, workspace.param.data, workspace.param.data_name), True)
-    return pn.Column(widgets.heading("Data"), switcher(forms), about, **WIDE)
+    return widgets.column(widgets.heading("Data"), switcher(forms), about(workspace))
+
+
+def about(state: Any) -> pn.pane.Str:
+    return widgets.text(pn.bind(_describe, state.param.data, state.param.data_name), small=True)
 
 
 def switcher(forms: dict[str, Callable[[], Any]]) -> pn.Column:
@@ -93,7 +96,7 @@ def generator_form(
     return pn.Column(choice, shown, widgets.button("Generate", generate), **WIDE)
 
 
-def example_menu(names: list[str], state: Any, chosen: Callable[[str], None]) -> pn.Column:
+def example_menu(names: dict[str, sources.Example], state: Any) -> pn.Column:
     """A menu that is empty while other data is loaded, so that any example can be picked again."""
     menu = mui.Select(label="Dataset", options={"": None} | {k: k for k in names}, **FIELD)
 
@@ -103,17 +106,12 @@ def example_menu(names: list[str], state: Any, chosen: Callable[[str], None]) ->
 
     def pick(event: Any) -> None:
         if event.new not in (None, state.data_name):
-            chosen(event.new)
+            state.open(event.new, *names[event.new])
 
     follow()
     menu.param.watch(pick, "value")
     state.param.watch(follow, ["data_name", "activity"])
     return pn.Column(menu, **WIDE)
-
-
-def _examples(workspace: Workspace) -> pn.Column:
-    examples = sources.EXAMPLES
-    return example_menu(list(examples), workspace, lambda k: workspace.open(k, *examples[k]))
 
 
 def _generators(workspace: Workspace) -> pn.Column:

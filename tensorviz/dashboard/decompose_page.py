@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import panel as pn
 import panel_material_ui as mui
+import param
 from bokeh.events import Tap
 
 from tensorviz.dashboard import widgets
@@ -53,6 +54,10 @@ def outcome(result: Decomposition) -> tuple[list[str], str]:
     return [line, *result.notes], "good" if result.status == Status.CONVERGED else "warning"
 
 
+class CurveView(param.Parameterized):
+    against = param.Selector(objects=list(AXES))
+
+
 class DecomposePage(Page):
     def __init__(self, workspace: Workspace, data_panel: pn.Column, dark: bool) -> None:
         self.worker = self.workspace = workspace
@@ -60,7 +65,7 @@ class DecomposePage(Page):
         self._status = widgets.StatusLine(workspace)
         self._styles = StylePanel(self.redraw)
         self._player = Player(self._show_frame)
-        self._against = mui.RadioButtonGroup(options=list(AXES), value="iterations", size="small")
+        self._view = CurveView()
         self._grid_pane, self._curve_pane, self._raw_pane = (widgets.picture() for _ in range(3))
         self._grid: FactorGrid | None = None
         self._drawn: Any = None
@@ -76,7 +81,7 @@ class DecomposePage(Page):
             widgets.folded("Plot style", lambda: self._styles.view),
         ]
         self.main = [self._status.view, self._lay_out()]
-        self._against.param.watch(lambda _: self.redraw(), "value")
+        self._view.param.watch(lambda _: self.redraw(), "against")
         workspace.param.watch(self._forget_data, "data", precedence=0)
         workspace.param.watch(lambda *_: self._show_state(), ["run", "job"], precedence=1)
         workspace.param.watch(lambda _: self._show_live(), "ticks")
@@ -91,23 +96,16 @@ class DecomposePage(Page):
 
     @pn.io.hold()
     def redraw(self) -> None:
-        self._curves = ConvergencePlot("relative error", self._against.value, self.dark, 230)
+        self._curves = ConvergencePlot("relative error", self._view.against, self.dark, 230)
         self._curve_pane.object = self._curves.figure
         self._show_state()
 
     def _lay_out(self) -> pn.FlexBox:
         hint = widgets.text("Click a bar, line or point to see the data behind it.", small=True)
-        left = pn.Column(
-            widgets.heading("Factors"), self._grid_pane, hint, styles={"flex": "3 1 600px"}
-        )
-        right = pn.Column(
-            pn.Row(widgets.heading("Convergence"), pn.HSpacer(), self._against, **WIDE),
-            self._curve_pane,
-            self._player.view,
-            self._raw_pane,
-            styles={"flex": "1 1 320px"},
-        )
-        return pn.FlexBox(left, right, **WIDE)
+        left = [widgets.heading("Factors"), self._grid_pane, hint]
+        title = widgets.titled("Convergence", widgets.toggle(self._view.param.against))
+        right = [title, self._curve_pane, self._player.view, self._raw_pane]
+        return widgets.side_by_side((left, 640), (right, 320))
 
     def _forget_data(self, _: Any) -> None:
         self._styles.reset()

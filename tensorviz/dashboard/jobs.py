@@ -4,16 +4,33 @@ import logging
 from collections.abc import Callable
 from math import inf
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 import param
 
 from tensorviz.errors import InputError
 from tensorviz.solvers import Monitor, Step
 from tensorviz.solvers.fast_als import DIRECT
+from tensorviz.solvers.monitor import Halt
 
 MOST_SNAPSHOTS = 120
 SNAPSHOT_BYTES = 100e6
+
+
+class Run(NamedTuple):
+    result: Any
+    snapshots: list[Step]
+
+
+def offer(owner: param.Parameterized, name: str, choices: dict[str, Any]) -> None:
+    """Set the choices of a selector, and take the first."""
+    owner.param[name].objects = choices
+    setattr(owner, name, next(iter(choices.values())))
+
+
+def copy_of(options: Any) -> Any:
+    """A loss or solver that later edits in the page do not reach."""
+    return type(options)(**{k: v for k, v in options.param.values().items() if k != "name"})
 
 
 class Recorder:
@@ -61,6 +78,8 @@ class Job:
             self.value = work(self.monitor)
         except InputError as error:
             self.failure = str(error)
+        except Halt:
+            self.failure = "Stopped before there was anything to show."
         except MemoryError:
             self.failure = "There is not enough memory for that. Try less data or a lower rank."
         except Exception as error:  # The page has to outlive any fault.

@@ -2,23 +2,18 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import param
 import xarray as xr
 
 from tensorviz.dashboard import sources
-from tensorviz.dashboard.jobs import Job, Worker
-from tensorviz.models.cp import MAX_RANK, MAX_STARTS, decompose
-from tensorviz.models.decomposition import Decomposition
-from tensorviz.solvers import SOLVERS, Step, as_solver
+from tensorviz.dashboard.jobs import Job, Run, Worker, copy_of, offer
+from tensorviz.models.cp import decompose
+from tensorviz.solvers import SOLVERS, as_solver
+from tensorviz.solvers.base import MAX_RANK, MAX_STARTS
 
 NO_MODES, ALL_MODES, SOME_MODES = "None", "Nonnegative", "Nonnegative in chosen modes"
-
-
-class Run(NamedTuple):
-    result: Decomposition
-    snapshots: list[Step]
 
 
 class Workspace(Worker):
@@ -44,10 +39,8 @@ class Workspace(Worker):
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)
-        self.param.solver.objects = {"Automatic": as_solver("auto")} | {
-            solver.title: solver() for solver in SOLVERS.values()
-        }
-        self.solver = self.param.solver.names["Automatic"]
+        solvers = {solver.title: solver() for solver in SOLVERS.values()}
+        offer(self, "solver", {"Automatic": as_solver("auto")} | solvers)
 
     @classmethod
     def with_example(cls) -> "Workspace":
@@ -73,10 +66,9 @@ class Workspace(Worker):
 
     def settings(self) -> dict[str, Any]:
         """The arguments of `decompose`, copied so that later edits do not reach a run."""
-        options = {k: v for k, v in self.solver.param.values().items() if k != "name"}
         modes = {NO_MODES: False, ALL_MODES: True, SOME_MODES: list(self.nonnegative_modes)}
         return {
-            "solver": type(self.solver)(**options),
+            "solver": copy_of(self.solver),
             "nonnegative": modes[self.constraint],
             "starts": self.starts,
             "seed": self.seed,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
+import pandas as pd
 import panel as pn
 import panel_material_ui as mui
 import param
@@ -14,6 +15,7 @@ from tensorviz.dashboard.jobs import Worker
 FIELD = {"sizing_mode": "stretch_width", "margin": (7, 10), "size": "small"}
 WIDE = {"sizing_mode": "stretch_width", "margin": 0}
 TONES = {"plain": "#8A9099", "good": "#009E73", "warning": "#E69F00", "error": "#E3242B"}
+LABELS = {"n": "Dimensions n", "p": "Points p", "r": "Clusters r"}
 POLL_MILLISECONDS = 60
 
 
@@ -53,7 +55,20 @@ def control(parameter: param.Parameter, **options: Any) -> pn.widgets.Widget:
             settings["format"] = "0[.][0000000000000]"
     else:
         kind = mui.TextInput
-    widget = kind(value=getattr(owner, name), **(settings | options))
+    return _linked(kind(value=getattr(owner, name), **(settings | options)), parameter)
+
+
+def toggle(parameter: param.Selector) -> mui.RadioButtonGroup:
+    """A row of small buttons for a few choices."""
+    value, sx = getattr(parameter.owner, parameter.name), {"& button": {"padding": "3px 9px"}}
+    look = {"size": "small", "margin": (4, 10), "sx": sx, "align": "center"}
+    return _linked(
+        mui.RadioButtonGroup(options=_choices(parameter), value=value, **look), parameter
+    )
+
+
+def _linked(widget: pn.widgets.Widget, parameter: param.Parameter) -> pn.widgets.Widget:
+    owner, name = parameter.owner, parameter.name
 
     def send(event: param.parameterized.Event) -> None:
         try:
@@ -81,7 +96,10 @@ def sliders(function: Callable, ranges: dict[str, Any]) -> dict[str, pn.widgets.
     """A slider or menu for some arguments of a function, set to its defaults."""
     arguments, widgets = inspect.signature(function).parameters, {}
     for name, span in ranges.items():
-        common = {"label": name.replace("_", " ").capitalize(), "value": arguments[name].default}
+        common = {
+            "label": LABELS.get(name, name.replace("_", " ").capitalize()),
+            "value": arguments[name].default,
+        }
         if isinstance(span, list):
             widgets[name] = mui.Select(options=span, **common, **FIELD)
         else:
@@ -93,6 +111,24 @@ def sliders(function: Callable, ranges: dict[str, Any]) -> dict[str, pn.widgets.
 
 def button(label: str, action: Callable[[], Any], **options: Any) -> mui.Button:
     return mui.Button(label=label, on_click=lambda _: action(), **(FIELD | options))
+
+
+def small_button(label: str, action: Callable[[], Any], **options: Any) -> mui.Button:
+    look = {"variant": "outlined", "sizing_mode": None, "margin": (4, 10), "align": "center"}
+    return button(label, action, **(look | options))
+
+
+def titled(title: str, *controls: Any) -> pn.Row:
+    return pn.Row(heading(title), pn.HSpacer(), *controls, **WIDE)
+
+
+def side_by_side(*parts: tuple[list, int]) -> pn.FlexBox:
+    """Columns, each with its least width. They share what is left, and wrap on a narrow screen."""
+    columns = [
+        pn.Column(*content, styles={"flex": f"{width} 1 {width}px", "min-width": "0"})
+        for content, width in parts
+    ]
+    return pn.FlexBox(*columns, **WIDE)
 
 
 def run_and_stop(worker: Worker, run: Callable[[], None], label: str = "Run") -> pn.Row:
@@ -129,6 +165,26 @@ def folded(title: str, make: Callable[[], Any]) -> mui.Accordion:
 
 def picture(figure: Any = None) -> pn.pane.Bokeh:
     return pn.pane.Bokeh(figure, **WIDE)
+
+
+class TableView:
+    """A small table. Every cell and heading is escaped."""
+
+    _STYLE = """
+        table {border-collapse: collapse; width: 100%; font-size: 0.8rem}
+        th, td {text-align: left; padding: 3px 8px; white-space: nowrap}
+        th, td { border-bottom: 1px solid #8A909944}
+        :host {overflow: auto; max-height: 300px}
+    """
+
+    def __init__(self) -> None:
+        look = {"stylesheets": [self._STYLE], "margin": (2, 10), "css_classes": ["table"]}
+        self.view = pn.pane.HTML(disable_math=True, **(WIDE | look))
+
+    def show(self, table: pd.DataFrame | None) -> None:
+        self.view.object = (
+            "" if table is None else table.to_html(index=False, border=0, max_rows=60)
+        )
 
 
 class StatusLine:

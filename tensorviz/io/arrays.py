@@ -6,8 +6,15 @@ import numpy as np
 import xarray as xr
 
 from tensorviz.errors import InputError
+from tensorviz.io.limits import check_shape
 from tensorviz.io.variables import assemble, choose
 from tensorviz.tensors.intake import as_labelled
+
+
+def read_npy(path: Path) -> np.ndarray:
+    mapped = np.lib.format.open_memmap(path, "r")  # Checks the header against the file's length.
+    check_shape(mapped.shape, mapped.itemsize)
+    return np.load(path, allow_pickle=False)
 
 
 def read_numpy(path: Path, variable: str | None) -> xr.DataArray:

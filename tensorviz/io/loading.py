@@ -1,6 +1,7 @@
 """`load`: the table of formats, and one message for whatever goes wrong in a file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import xarray as xr
 
 from tensorviz.errors import InputError
 from tensorviz.io import arrays
+from tensorviz.io.tables import suffix_of
 from tensorviz.tensors.intake import as_labelled
 
 READERS: dict[str, Callable[[Path, str | None], xr.DataArray]] = {
@@ -23,18 +25,28 @@ SUFFIXES = tuple(READERS)
 
 def load(path: str | PathLike, variable: str | None = None) -> xr.DataArray:
     """Read a tensor from a file. `variable` names it where the file holds several."""
-    path = Path(path).expanduser()
+    with reading(path, SUFFIXES) as file:
+        return as_labelled(READERS[suffix_of(file)](file, variable))
+
+
+@contextmanager
+def reading(given: str | PathLike, suffixes: Sequence[str]) -> Iterator[Path]:
+    """Checks a path, and turns whatever goes wrong in its file into an error that names it."""
+    path = Path(given).expanduser()
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path.")
     try:
-        if path.suffix.lower() not in READERS:
-            raise InputError(f"Its type is not known. Save it as one of: {', '.join(SUFFIXES)}.")
-        if path.stat().st_size == 0:
+        if suffix_of(path) not in suffixes:
+            raise InputError(f"Its type is not known. Save it as one of: {', '.join(suffixes)}.")
+        if path.is_file() and path.stat().st_size == 0:
             raise InputError("It is empty. Save or copy it again.")
-        return as_labelled(READERS[path.suffix.lower()](path, variable))
+        yield path
     except InputError as error:
         error.args = (f"Cannot read {path.name}. {error}",)
         raise
+    except UnicodeDecodeError as error:
+        advice = "It is not text in UTF-8. In a spreadsheet, save it as CSV UTF-8."
+        raise InputError(f"Cannot read {path.name}. {advice}") from error
     except Exception as error:  # Each library has its own errors for a damaged file.
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(

@@ -42,6 +42,14 @@ def diverging_components(weights: np.ndarray, units: Factors) -> list[int]:
     return (found + 1).tolist() if len(found) > 1 else []
 
 
+def diverging_note(components: list[int], advice: str) -> str:
+    names = ", ".join(map(str, components[:-1])) + f" and {components[-1]}"
+    return (
+        f"Components {names} are diverging: they grow and cancel each other, so they are not "
+        f"findings. {advice}"
+    )
+
+
 def _principal_axes(factors: Factors) -> Factors:
     """Any rotation of a matrix's components fits alike, so take that of the SVD."""
     modes = np.argsort([-factor.shape[1] for factor in factors], kind="stable")

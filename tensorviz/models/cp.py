@@ -10,19 +10,15 @@ import xarray as xr
 
 from tensorviz.errors import InputError, whole_number
 from tensorviz.losses import Loss, as_loss
-from tensorviz.models.canonical import canonical, diverging_components, is_matrix
+from tensorviz.models.canonical import canonical, diverging_components, diverging_note, is_matrix
 from tensorviz.models.decomposition import Decomposition, label_factors
 from tensorviz.models.summary import counted
-from tensorviz.solvers import Monitor, Solver, Status, as_solver
-from tensorviz.solvers.base import Problem, Solution
-from tensorviz.solvers.monitor import Halt
-from tensorviz.solvers.progress import progress_bar
+from tensorviz.solvers import Monitor, Solver, as_solver
+from tensorviz.solvers.base import MAX_RANK, MAX_STARTS, Problem, run
 from tensorviz.tensors import kruskal
 from tensorviz.tensors.intake import as_labelled, as_tensor
 from tensorviz.tensors.kruskal import Factors
 
-MAX_RANK = 1000
-MAX_STARTS = 1000
 Modes = bool | str | int | Iterable[str | int]
 
 
@@ -70,8 +66,7 @@ def decompose(
     tensor, unit = as_tensor(data)
     problem = Problem(tensor, rank, as_loss(loss), constrained, starts, seed)
 
-    with progress_bar(monitor, problem.loss.measure, progress):
-        solution = _solve(chosen, problem, monitor)
+    solution = run(lambda: chosen.solve(problem, monitor), monitor, problem.loss.measure, progress)
 
     known = [tensor.observed_slices(mode) for mode in range(data.ndim)]
     weights, units = canonical([f * rows for f, rows in zip(solution.factors, known)], constrained)
@@ -80,12 +75,11 @@ def decompose(
     # The solver's figure is a difference of large sums, which fails where they nearly cancel.
     if not error > 1e-3 or diverging:
         error = sqrt(tensor.squared_error(kruskal.absorb(weights, units)) / tensor.sum_squares)
-    settled = solution.status == Status.CONVERGED
     return Decomposition(
         weights=weights * unit,
         factors=label_factors([np.where(rows, u, np.nan) for u, rows in zip(units, known)], data),
         fit=1 - error,
-        status=Status.DIVERGING if diverging and settled else solution.status,
+        status=solution.status.unless_diverging(bool(diverging)),
         notes=(*_model_notes(weights, units, diverging, constrained), *_gap_notes(data, known)),
         history=monitor.history(),
         measure=problem.loss.measure,
@@ -98,16 +92,6 @@ def decompose(
         seed=seed,
         data=data,
     )
-
-
-def _solve(solver: Solver, problem: Problem, monitor: Monitor) -> Solution:
-    try:
-        return solver.solve(problem, monitor)
-    except (Halt, KeyboardInterrupt) as halt:
-        if (best := monitor.best) is None:
-            raise
-        status = halt.status if isinstance(halt, Halt) else Status.STOPPED
-        return Solution(best.model(), np.nan if best.estimated else best.error, status, best.start)
 
 
 def _constrained_modes(nonnegative: Modes, data: xr.DataArray) -> tuple[bool, ...]:
@@ -137,11 +121,8 @@ def _model_notes(
     weights: np.ndarray, units: Factors, diverging: list[int], constrained: tuple[bool, ...]
 ) -> Iterator[str]:
     if diverging:
-        names = ", ".join(map(str, diverging[:-1])) + f" and {diverging[-1]}"
-        yield (
-            f"Components {names} are diverging: they grow and cancel each other, so they are not "
-            "findings. Try a lower rank, nonnegative factors, or centring and scaling the data."
-        )
+        advice = "Try a lower rank, nonnegative factors, or centring and scaling the data."
+        yield diverging_note(diverging, advice)
     needed = int(np.count_nonzero(weights))
     if needed == 0:
         yield "No nonnegative component fits this data. Leave at least one mode unconstrained."

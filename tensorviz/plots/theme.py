@@ -4,7 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from bokeh.models import GlyphRenderer, HoverTool, Legend, LegendItem, PlainText
+from bokeh.models import (
+    GlyphRenderer,
+    HoverTool,
+    Legend,
+    LegendItem,
+    PlainText,
+    PrintfTickFormatter,
+)
 from bokeh.plotting import figure
 
 FONT = "Helvetica, Arial, sans-serif"
@@ -66,6 +73,13 @@ def add_hover(
             **options,
         )
     )
+
+
+def plain_log_ticks(*axes: Any) -> None:
+    """Ticks at 1, 3, 10 and so on, written as ordinary numbers."""
+    ticks = [float(f"{mantissa}e{power}") for power in range(-16, 17) for mantissa in (1, 3)]
+    for axis in axes:
+        axis.ticker, axis.formatter = ticks, PrintfTickFormatter(format="%g")
 
 
 def plain(text: str) -> PlainText:

@@ -4,5 +4,6 @@ from tensorviz.simulate.chemistry import fluorescence
 from tensorviz.simulate.generic import collinear
 from tensorviz.simulate.neural import maze
 from tensorviz.simulate.planting import truth
+from tensorviz.simulate.points import PRESETS, mixture, mixture_preset
 
-__all__ = ["collinear", "fluorescence", "maze", "truth"]
+__all__ = ["PRESETS", "collinear", "fluorescence", "maze", "mixture", "mixture_preset", "truth"]

@@ -1,5 +1,6 @@
 """What every solver is given, and what it gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -7,9 +8,13 @@ import numpy as np
 import param
 
 from tensorviz.losses import Loss
-from tensorviz.solvers.monitor import Monitor, Status
+from tensorviz.solvers.monitor import Halt, Monitor, Status, Track
+from tensorviz.solvers.progress import progress_bar
 from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.kruskal import Factors
+
+MAX_RANK = 1000
+MAX_STARTS = 1000
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,8 @@ class Solution(NamedTuple):
     start: int
 
 
-class Solver(param.Parameterized):
-    """The base of all solvers. Its parameters become options in the API and the dashboard."""
+class Method(param.Parameterized):
+    """Any iterative method. Its parameters become options in the API and the dashboard."""
 
     key: ClassVar[str]
     title: ClassVar[str]
@@ -53,5 +58,26 @@ class Solver(param.Parameterized):
         doc="End after this time with the best model so far. Empty means no limit.",
     )
 
+    def track(
+        self, monitor: Monitor, start: int | None, stage: str, estimated: bool = False
+    ) -> Track:
+        return Track(monitor, start, stage, self.tolerance, self.max_iterations, estimated)
+
+
+class Solver(Method):
+    """The base of all solvers for `decompose`."""
+
     def solve(self, problem: Problem, monitor: Monitor) -> Solution:
         raise NotImplementedError
+
+
+def run(solve: Callable[[], Solution], monitor: Monitor, measure: str, progress: bool) -> Solution:
+    """Solve under a progress bar. After Ctrl-C, Stop or the time limit, keep the best step."""
+    try:
+        with progress_bar(monitor, measure, progress):
+            return solve()
+    except (Halt, KeyboardInterrupt) as halt:
+        if (best := monitor.best) is None:
+            raise
+        status = halt.status if isinstance(halt, Halt) else Status.STOPPED
+        return Solution(best.model(), np.nan if best.estimated else best.error, status, best.start)

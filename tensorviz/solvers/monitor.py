@@ -6,7 +6,7 @@ from enum import StrEnum
 from math import inf, isfinite
 from threading import Event
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -26,6 +26,9 @@ class Status(StrEnum):
     @property
     def explanation(self) -> str:
         return _EXPLANATIONS[self]
+
+    def unless_diverging(self, diverging: bool) -> "Status":
+        return Status.DIVERGING if diverging and self == Status.CONVERGED else self
 
 
 _EXPLANATIONS = {
@@ -70,6 +73,8 @@ class Monitor:
 
     def __init__(self, listeners: Iterable[Listener] = ()) -> None:
         self.listeners = list(listeners)
+        self.partial: Any = None
+        """What a job of several fits has finished so far."""
         self._stop = Event()
         self.begin(None)
 
@@ -84,6 +89,9 @@ class Monitor:
     def seconds(self) -> float:
         return perf_counter() - self._began
 
+    def publish(self, partial: Any) -> None:
+        self.partial = partial
+
     def stop(self) -> None:
         """End the fit at its next step, keeping the best model so far."""
         self._stop.set()
@@ -95,6 +103,11 @@ class Monitor:
                 raise Halt(Status.STOPPED)
             if self.seconds > self._max_seconds:
                 raise Halt(Status.TIME_LIMIT)
+
+    def check_stop(self) -> None:
+        """Halt if asked, even with no model to keep. For long preparations."""
+        if self._stop.is_set():
+            raise Halt(Status.STOPPED)
 
     def record(
         self, start: int, stage: str, error: float, estimated: bool, model: Callable[[], Factors]
@@ -141,6 +154,10 @@ class Track:
             self.monitor.record(self.start, self.stage, error, self.estimated, model)
         self.monitor.check()
         return self.goes_on()
+
+    @property
+    def ending(self) -> Status:
+        return self.status or Status.ITERATION_LIMIT
 
     def goes_on(self) -> bool:
         # The longer a run has taken, the slower it converges, and the longer a lull must last.

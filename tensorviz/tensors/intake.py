@@ -30,10 +30,10 @@ def as_labelled(data: Any) -> xr.DataArray:
     if isinstance(data, pd.DataFrame):
         data = xr.DataArray(data)
     if not isinstance(data, xr.DataArray):
-        values = _as_array(data)
+        values = as_array(data)
         data = xr.DataArray(values, dims=mode_names(values.ndim))
     if data.dtype.kind == "O":
-        data = data.copy(data=_as_array(data.data))
+        data = data.copy(data=as_array(data.data))
     _check_numbers(data.dtype)
     if data.ndim < 2:
         raise InputError(
@@ -89,7 +89,7 @@ def place_text(data: xr.DataArray, place: Sequence[int]) -> str:
     return f"{position} ({', '.join(labels)})" if labels else position
 
 
-def _as_array(data: Any) -> np.ndarray:
+def as_array(data: Any) -> np.ndarray:
     try:
         values = np.asanyarray(data)
         if values.dtype.kind == "O":

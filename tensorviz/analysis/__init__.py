@@ -1,0 +1,1 @@
+"""Questions about fits: which method, which rank, and whether to trust the result."""
