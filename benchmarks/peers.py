@@ -42,7 +42,9 @@ def with_pyttb(values, rank, init="random"):
 
 
 def with_genten(values, rank):
-    tensor = pygenten.make_gt_tensor(pyttb.tensor(np.array(values, np.float64, order="F")))
+    native = np.zeros(values.shape, order="F")  # It refuses a type that spells out its byte order.
+    native += values
+    tensor = pygenten.make_gt_tensor(pyttb.tensor(native))
 
     def run(seed, sweeps, trace):
         options = {"tol": 1e-300, "printitn": 0, "mttkrp_method": pygenten.MttkrpPhan}

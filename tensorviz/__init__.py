@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from tensorviz.models.decomposition import Decomposition
     from tensorviz.models.mixture import Mixture, fit_mixture
     from tensorviz.models.symmetric import decompose_symmetric
+    from tensorviz.models.tucker import Tucker, compress
 
 __version__ = "0.1.0"
 __all__ = [
     "Decomposition",
     "InputError",
     "Mixture",
+    "Tucker",
+    "compress",
     "datasets",
     "decompose",
     "decompose_symmetric",
@@ -37,6 +40,8 @@ _HOMES = {
     "InputError": "errors",
     "decompose": "models.cp",
     "load": "io",
+    "Tucker": "models.tucker",
+    "compress": "models.tucker",
     "load_points": "io",
     "race": "analysis.racing",
     "Mixture": "models.mixture",

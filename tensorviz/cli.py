@@ -55,7 +55,8 @@ def dashboard(file: str | None, variable: str | None, port: int | None, no_brows
 @click.argument("file")
 @click.option("--rank", "-r", type=int, required=True, help="The number of components.")
 @variable_option
-@click.option("--solver", default="auto", show_default=True, help="auto, fast-als or als.")
+@click.option("--loss", default="gaussian", show_default=True, help="Such as poisson or huber.")
+@click.option("--solver", default="auto", show_default=True, help="Such as als, lbfgs or adam.")
 @click.option(
     "--nonnegative",
     is_flag=False,

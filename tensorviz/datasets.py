@@ -5,6 +5,7 @@ from pathlib import Path
 import xarray as xr
 
 from tensorviz.errors import look_up
+from tensorviz.io import load as load_file
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the files inside the package, and a checkout beside it.
@@ -13,6 +14,7 @@ _FOLDER = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.
 TENSORS = {
     "serology": "COVID-19 serology",
     "il2": "IL-2 mutein responses",
+    "flights": "Flights from New York",
 }
 CLOUDS = {"penguins": "Palmer penguins"}
 
@@ -24,4 +26,4 @@ def names() -> list[str]:
 def load(name: str) -> xr.DataArray:
     """A dataset by one of its `names()`."""
     look_up("dataset", name, TENSORS | CLOUDS)
-    return xr.load_dataarray(_FOLDER / f"{name}.nc", engine="h5netcdf")
+    return load_file(_FOLDER / f"{name}.nc")

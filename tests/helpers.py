@@ -1,6 +1,9 @@
 """Independent truth for the tests: nothing here uses the package's own arithmetic."""
 
 import numpy as np
+import pandas as pd
+import sparse
+import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
 
@@ -46,3 +49,21 @@ def gradient_error(evaluate, x, step=1e-6):
     steps = step * np.eye(len(x))
     differences = [(evaluate(x + h)[0] - evaluate(x - h)[0]) / (2 * step) for h in steps]
     return np.linalg.norm(evaluate(x)[1] - differences) / np.linalg.norm(differences)
+
+
+def college_chat(shared):
+    """Sender × receiver × hour × day, for those who sent or received over 80 messages."""
+    log = pd.read_csv(
+        shared / "tensors/CollegeMsg.txt", sep=" ", header=0, names=["from", "to", "time"]
+    )
+    busy = (log.groupby("from").time.transform("size") > 80) & (
+        log.groupby("to").time.transform("size") > 80
+    )
+    log = log[busy]
+    people = [pd.factorize(log[k], sort=True)[0] for k in ("from", "to")]
+    days = log.time // 86400
+    places = np.unique([*people, log.time // 3600 % 24, days - days.min()], axis=1)
+    return xr.DataArray(
+        sparse.COO(places, 1.0, tuple(places.max(axis=1) + 1)),
+        dims=["sender", "receiver", "hour", "day"],
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from helpers import arrays, direct_fit, outer_sum, planted, with_gaps, worst_match
+from scipy.sparse import coo_array
 
 import tensorviz as tv
 from tensorviz.solvers import SOLVERS, Monitor, Status
@@ -27,7 +28,14 @@ def values():
     return planted((14, 12, 10), 3, noise=0.02)[0]
 
 
+def near(solver, exact, sampled):
+    """Solvers that see only samples end near the optimum, not on it."""
+    return sampled if solver.sampled else exact
+
+
 def assert_same(a, b, tolerance=1e-3):
+    if tolerance >= 1e-3 and a.solver.sampled:
+        tolerance = 0.02
     assert a.fit == pytest.approx(b.fit, abs=tolerance / 10)
     for left, right in zip(arrays(a), arrays(b)):
         np.testing.assert_allclose(left, right, atol=tolerance)
@@ -72,6 +80,16 @@ def test_missing_entries_are_left_out(fit):
         assert_same(fit(masked, 3), result, 1e-12)
 
 
+@pytest.mark.parametrize("shape", [(30, 20), (20, 18, 16), (9, 8, 7, 8, 6)])
+def test_sparse_and_dense_forms_agree(fit, shape):
+    rng = np.random.default_rng(0)
+    values = outer_sum([rng.uniform(1, 2, (n, 2)) * (rng.random((n, 2)) < 0.5) for n in shape])
+    values *= 1 + 0.02 * rng.standard_normal(shape)
+    listed = fit(coo_array(values), 2, starts=6)
+    assert_same(listed, fit(values, 2, starts=6))
+    assert listed.fit == pytest.approx(direct_fit(values, listed), abs=1e-9)
+
+
 def test_trials_of_unequal_length(fit):
     values, factors = planted((12, 20, 15), 2, noise=0.01)
     for trial in range(1, 15):
@@ -108,8 +126,8 @@ def test_all_ones_needs_one_component(fit, nonnegative):
 
 
 @pytest.mark.parametrize(("shape", "rank"), [((3, 12, 11), 5), ((1, 9, 8), 2), ((9, 1, 8, 7), 2)])
-def test_short_modes_fit_like_any_other(fit, shape, rank):
-    assert fit(planted(shape, rank)[0], rank).fit > 0.999
+def test_short_modes_fit_like_any_other(fit, solver, shape, rank):
+    assert fit(planted(shape, rank)[0], rank, starts=6).fit > near(solver, 0.999, 0.9)
 
 
 def test_a_long_mode_needs_memory_near_the_data(solver):
@@ -202,7 +220,7 @@ def test_the_time_limit_is_reported(solver, values):
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "stop"])
 @pytest.mark.parametrize("shape", [(9, 8, 7), (50, 45, 40)])
-def test_an_interrupted_fit_keeps_its_best_model(fit, how, shape):
+def test_an_interrupted_fit_keeps_its_best_model(fit, solver, how, shape):
     values = planted(shape, 6, noise=0.5)[0]
 
     def interrupt(step):
@@ -216,7 +234,7 @@ def test_an_interrupted_fit_keeps_its_best_model(fit, how, shape):
     assert result.status == Status.STOPPED
     assert result.history.iteration.max() == 3
     assert result.fit == pytest.approx(direct_fit(values, result), abs=1e-9)
-    assert result.fit == pytest.approx(1 - result.history.error.min(), abs=1e-9)
+    assert result.fit == pytest.approx(1 - result.history.error.min(), abs=near(solver, 1e-9, 0.01))
 
 
 def test_diverging_components_are_named(fit):

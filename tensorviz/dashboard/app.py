@@ -9,6 +9,8 @@ import xarray as xr
 from bokeh.themes import Theme
 from panel.util import edit_readonly
 
+from tensorviz.dashboard.compare_page import ComparePage
+from tensorviz.dashboard.compress_page import CompressPage
 from tensorviz.dashboard.data_panel import data_panel
 from tensorviz.dashboard.decompose_page import DecomposePage
 from tensorviz.dashboard.mixture_state import MixtureState
@@ -51,8 +53,14 @@ class Dashboard:
         with edit_readonly(self.shell):
             self.shell.busy = False
         chooser = data_panel(workspace, access)
+
+        def go(title: str) -> None:
+            self.tabs.value = title
+
         self._makers: dict[str, Callable[[bool], Page]] = {
             "Decompose": lambda dark: DecomposePage(workspace, chooser, dark),
+            "Compare": lambda dark: ComparePage(workspace, go, dark),
+            "Compress": lambda dark: CompressPage(workspace, data_panel(workspace, access), dark),
             "Mixtures": lambda dark: MixturesPage(MixtureState(), access, dark),
         }
         self._pages: dict[str, Page] = {}
@@ -67,6 +75,8 @@ class Dashboard:
         """Show a page. Each is built on its first visit."""
         if title not in self._pages:
             self._pages[title] = self._makers[title](self.shell.dark_theme)
+        for name, page in self._pages.items():
+            page.set_shown(name == title)
         page = self._pages[title]
         self.shell.param.update(sidebar=page.sidebar, main=page.main)
 
@@ -81,14 +91,16 @@ class Dashboard:
 
     def _poll(self) -> None:
         with pn.io.hold():
-            for page in self._pages.values():
+            self.workspace.poll()
+            for page in list(self._pages.values()):
                 page.poll()
 
     def _close(self, _: Any) -> None:
+        self.workspace.stop()
         for page in self._pages.values():
             page.worker.stop()
 
     def _change_theme(self, event: Any) -> None:
         for page in self._pages.values():
             page.dark = event.new
-            page.redraw()
+            page.refresh()

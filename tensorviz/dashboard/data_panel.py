@@ -1,6 +1,6 @@
 """The sidebar's section for choosing a tensor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from tensorviz.dashboard.sources import FileAccess
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import FIELD, WIDE
 from tensorviz.io import SUFFIXES, load
-from tensorviz.tensors.intake import shape_text
+from tensorviz.tensors.intake import is_sparse, shape_text
 
 MOST_UPLOAD_BYTES = 2**30
 
@@ -96,7 +96,7 @@ def generator_form(
     return pn.Column(choice, shown, widgets.button("Generate", generate), **WIDE)
 
 
-def example_menu(names: dict[str, sources.Example], state: Any) -> pn.Column:
+def example_menu(names: Mapping[str, tuple], state: Any) -> pn.Column:
     """A menu that is empty while other data is loaded, so that any example can be picked again."""
     menu = mui.Select(label="Dataset", options={"": None} | {k: k for k in names}, **FIELD)
 
@@ -116,8 +116,10 @@ def example_menu(names: dict[str, sources.Example], state: Any) -> pn.Column:
 
 def _generators(workspace: Workspace) -> pn.Column:
     def made(name: str, make: Callable[[], Any], settings: dict) -> None:
-        planted = settings.get("rank") or settings.get("chemicals") or 8
-        workspace.open(name.replace("(simulated)", "(generated)"), make, planted)
+        planted = settings.get("rank") or settings.get("chemicals") or settings.get("groups") or 8
+        loss = "poisson" if settings.get("signal") == "spikes" else "gaussian"
+        loss = "bernoulli_odds" if "messages" in settings else loss
+        workspace.open(name.replace("(simulated)", "(generated)"), make, planted, loss)
 
     return generator_form(sources.GENERATORS, made)
 
@@ -125,5 +127,11 @@ def _generators(workspace: Workspace) -> pn.Column:
 def _describe(data: Any, name: str) -> str:
     if data is None:
         return ""
-    lines = [name, f"{shape_text(data.shape)}: {' × '.join(data.dims)}", data.attrs.get("credit")]
+    listed = f"Sparse, with {data.data.nnz:,} nonzeros" if is_sparse(data) else ""
+    lines = [
+        name,
+        f"{shape_text(data.shape)}: {' × '.join(data.dims)}",
+        listed,
+        data.attrs.get("credit"),
+    ]
     return "\n".join(str(line) for line in lines if line)

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 import panel as pn
-import panel_material_ui as mui
 import param
 from bokeh.events import Tap
 
 from tensorviz.dashboard import widgets
+from tensorviz.dashboard.model_panel import advanced_controls, loss_section, model_controls
 from tensorviz.dashboard.page import Page
 from tensorviz.dashboard.player import Player
-from tensorviz.dashboard.state import SOME_MODES, Workspace
+from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.style_panel import StylePanel
-from tensorviz.dashboard.widgets import WIDE, control
+from tensorviz.dashboard.widgets import control
 from tensorviz.models.canonical import canonical
 from tensorviz.models.decomposition import CPModel, Decomposition, label_factors
 from tensorviz.models.summary import counted
@@ -25,32 +25,13 @@ from tensorviz.solvers import Status, Step
 from tensorviz.tensors import kruskal
 
 
-def model_controls(workspace: Workspace, *first: Any) -> pn.Column:
-    """The settings of a fit, which other pages share."""
-    choose_modes = workspace.param.constraint.rx() == SOME_MODES
-    return pn.Column(
-        widgets.heading("Model"),
-        *first,
-        control(workspace.param.solver),
-        control(workspace.param.constraint),
-        control(workspace.param.nonnegative_modes, visible=choose_modes),
-        **WIDE,
-    )
-
-
-def advanced_controls(workspace: Workspace) -> mui.Accordion:
-    def build() -> pn.Column:
-        options = widgets.swapping(workspace.param.solver, widgets.options_of)
-        starts, seed = control(workspace.param.starts), control(workspace.param.seed)
-        return widgets.column(starts, seed, options)
-
-    return widgets.folded("Advanced", build)
-
-
 def outcome(result: Decomposition) -> tuple[list[str], str]:
     """What happened, in plain words, and its tone."""
     how = f"{result.solver.title}, {counted(result.starts, 'start')}, {result.seconds:.2g} s"
-    line = f"{result.status.explanation} Rank {result.rank} has a fit of {result.fit:.4f} ({how})."
+    line = f"{result.status.explanation} Rank {result.rank} has a fit of {result.fit:.4f}"
+    line += (
+        f" and explains {result.deviance_explained:.1%} of the {result.loss.key} deviance ({how})."
+    )
     return [line, *result.notes], "good" if result.status == Status.CONVERGED else "warning"
 
 
@@ -77,6 +58,7 @@ class DecomposePage(Page):
             data_panel,
             model_controls(workspace, control(workspace.param.rank)),
             widgets.run_and_stop(workspace, workspace.fit),
+            loss_section(workspace, lambda: self.dark),
             advanced_controls(workspace),
             widgets.folded("Plot style", lambda: self._styles.view),
         ]
@@ -96,7 +78,7 @@ class DecomposePage(Page):
 
     @pn.io.hold()
     def redraw(self) -> None:
-        self._curves = ConvergencePlot("relative error", self._view.against, self.dark, 230)
+        self._curves = ConvergencePlot(self._view.against, self.dark, 230)
         self._curve_pane.object = self._curves.figure
         self._show_state()
 
@@ -130,7 +112,7 @@ class DecomposePage(Page):
             self._draw_grid(result)
             self._styles.offer(result)
             self._curve_pane.visible = True
-            self._curves.show(result.history, result.best_start)
+            self._curves.show(result.history, result.best_start, result.measure)
             self._player.load(len(workspace.run.snapshots) + 1)
             first = next(iter(result.factors))
             peak = int(np.nan_to_num(np.abs(result.units[0][0])).argmax())
@@ -139,6 +121,8 @@ class DecomposePage(Page):
     def _show_live(self) -> None:
         monitor = self.workspace.job.monitor
         if (step := monitor.best) is None:
+            waiting = monitor.notice or f"{monitor.seconds:.1f} s so far."
+            self._status.say([f"{self.workspace.activity}: {waiting}"])
             return
         self._status.say(
             [
@@ -147,7 +131,7 @@ class DecomposePage(Page):
             ]
         )
         self._curve_pane.visible = True
-        self._curves.show(monitor.history(), step.start)
+        self._curves.show(monitor.history(), step.start, monitor.measure)
         if step is self._live:
             return
         weights, units = _frame(step, self._live_units)

@@ -10,23 +10,23 @@ import xarray as xr
 from tensorviz import datasets, simulate
 from tensorviz.analysis.racing import Race, race
 from tensorviz.dashboard.jobs import Job, Run, Worker, copy_of, offer
-from tensorviz.dashboard.sources import SEEDS, Example, Generator
+from tensorviz.dashboard.sources import SEEDS, Generator
 from tensorviz.models.mixture import fit_mixture
 from tensorviz.plots.cloud_plot import truth_of
 from tensorviz.solvers.mixture import SOLVERS
 from tensorviz.tensors.cloud import POINT
 
 
-def _preset(name: str, settings: dict[str, Any]) -> tuple[str, Example]:
+def _preset(name: str, settings: dict[str, Any]) -> tuple[str, tuple]:
     size = f"{settings.get('p', 1000):,} × {settings['n']:,}"
     title = (
         f"{size} (simulated)" if "published" in name else f"{name[0].upper()}{name[1:]} (simulated)"
     )
-    return title, Example(partial(simulate.mixture_preset, name), settings.get("r", 3))
+    return title, (partial(simulate.mixture_preset, name), settings.get("r", 3))
 
 
 EXAMPLES = dict(_preset(*preset) for preset in simulate.PRESETS.items()) | {
-    datasets.CLOUDS["penguins"]: Example(partial(datasets.load, "penguins"), 3)
+    datasets.CLOUDS["penguins"]: (partial(datasets.load, "penguins"), 3)
 }
 GENERATORS = {
     "Gaussian mixture": Generator(

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import panel as pn
+
 from tensorviz.dashboard.jobs import Worker
+from tensorviz.dashboard.state import Workspace
 
 
 class Page:
@@ -10,10 +13,25 @@ class Page:
     sidebar: list[Any]
     main: list[Any]
     dark: bool
+    shown = True
+    _stale = False
+
+    def set_shown(self, shown: bool) -> None:
+        self.shown = shown
+        if self._stale:
+            self.refresh()
+
+    def refresh(self, *_: Any) -> None:
+        """Redraw now, or if the page is hidden, when it is next shown."""
+        self._stale = not self.shown
+        if self.shown:
+            with pn.io.hold():
+                self.redraw()
 
     def poll(self) -> None:
-        """Called about 14 times a second."""
-        self.worker.poll()
+        """Called many times a second."""
+        if not isinstance(self.worker, Workspace):  # The shell polls the one that pages share.
+            self.worker.poll()
 
     def redraw(self) -> None:
         """Build the figures anew, as after a change of theme."""

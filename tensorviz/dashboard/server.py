@@ -1,6 +1,7 @@
 """Serving the dashboard to this computer alone."""
 
 import gc
+import logging
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from threading import Thread
 import xarray as xr
 from tornado.netutil import bind_sockets
 
-from tensorviz.dashboard.state import example_run
+from tensorviz.dashboard.state import fitted_example
 from tensorviz.errors import InputError
 
 USUAL_PORT = 5006
@@ -18,7 +19,7 @@ USUAL_PORT = 5006
 def serve(data: xr.DataArray | None, file: str | None, port: int | None, browser: bool) -> None:
     port = _free_port(port)
     gc.disable()  # Collecting during the imports would find nothing and take a fifth of the time.
-    warm_up = Thread(target=example_run if data is None else None, daemon=True)
+    warm_up = Thread(target=fitted_example if data is None else None, daemon=True)
     warm_up.start()  # The example is fitted while Panel is imported.
     import panel as pn
 
@@ -41,6 +42,8 @@ def serve(data: xr.DataArray | None, file: str | None, port: int | None, browser
     warm_up.join()
     gc.freeze()
     gc.enable()
+    # Panel leaves one such complaint for each update that was on its way to a tab when it closed.
+    logging.getLogger("asyncio").addFilter(lambda log: "WebSocketClosedError" not in str(log.msg))
     server.start()
     address = f"http://localhost:{port}"
     print(f"The dashboard is at {address}. Press Ctrl-C to end it.", flush=True)

@@ -17,6 +17,7 @@ from tensorviz.io import load
 class Example(NamedTuple):
     make: Callable[[], xr.DataArray]
     rank: int
+    loss: str = "gaussian"
 
 
 class Generator(NamedTuple):
@@ -50,9 +51,12 @@ def _collinear(
 
 EXAMPLES = {
     "Mouse in a maze (simulated)": Example(maze, 8),
+    "Spikes in a maze (simulated)": Example(lambda: simulate.maze(signal="spikes"), 8, "poisson"),
+    "Chat messages (simulated)": Example(simulate.chat, 6, "bernoulli_odds"),
     "Fluorescence (simulated)": Example(simulate.fluorescence, 3),
     datasets.TENSORS["serology"]: Example(lambda: datasets.load("serology"), 2),
     datasets.TENSORS["il2"]: Example(lambda: datasets.load("il2"), 2),
+    datasets.TENSORS["flights"]: Example(lambda: datasets.load("flights"), 6, "poisson"),
 }
 SEEDS = (0, 20, 1)
 GENERATORS = {
@@ -70,6 +74,16 @@ GENERATORS = {
     "Fluorescence": Generator(
         simulate.fluorescence,
         {"samples": (3, 200, 1), "chemicals": (1, 8, 1), "noise": (0, 1, 0.01), "seed": SEEDS},
+    ),
+    "Chat messages": Generator(
+        simulate.chat,
+        {
+            "people": (20, 2000, 10),
+            "days": (10, 365, 5),
+            "groups": (1, 12, 1),
+            "messages": (1000, 200_000, 1000),
+            "seed": SEEDS,
+        },
     ),
     "Collinear factors": Generator(
         _collinear,

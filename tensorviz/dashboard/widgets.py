@@ -190,12 +190,13 @@ class TableView:
 class StatusLine:
     """Says in plain words what is happening, what happened, or what went wrong."""
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, *workers: Worker) -> None:
         self._line = text(css_classes=["status"], margin=(4, 10))
         self._error = text(css_classes=["error"], styles=_banner("error"), visible=False)
         self.view = pn.Column(self._error, self._line, **WIDE)
-        worker.param.watch(lambda event: self._fail(event.new), "error")
-        self._fail(worker.error)
+        for worker in workers:
+            worker.param.watch(lambda event: self._fail(event.new), "error")
+        self._fail(workers[0].error)
 
     def say(self, lines: Iterable[str], tone: str = "plain") -> None:
         self._line.param.update(object="\n".join(lines), styles=_banner(tone))

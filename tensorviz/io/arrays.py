@@ -7,7 +7,7 @@ import xarray as xr
 
 from tensorviz.errors import InputError
 from tensorviz.io.limits import check_shape
-from tensorviz.io.variables import assemble, choose
+from tensorviz.io.variables import assemble
 from tensorviz.tensors.intake import as_labelled
 
 
@@ -32,11 +32,3 @@ def read_matlab(path: Path, variable: str | None) -> xr.DataArray:
         raise InputError("It is a MATLAB v7.3 file. Save it with the option -v7.")
     contents = loadmat(path)
     return assemble({k: v for k, v in contents.items() if isinstance(v, np.ndarray)}, variable)
-
-
-def read_netcdf(path: Path, variable: str | None) -> xr.DataArray:
-    with xr.open_dataset(path, decode_timedelta=False) as dataset:
-        shapes = {str(k): v.shape for k, v in dataset.data_vars.items() if v.dtype.kind in "biufc"}
-        name = choose(shapes, variable)
-        vectors = [k for k, v in dataset.data_vars.items() if v.ndim == 1 and k != name]
-        return dataset.set_coords(vectors)[name].load()

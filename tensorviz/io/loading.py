@@ -8,7 +8,7 @@ from pathlib import Path
 import xarray as xr
 
 from tensorviz.errors import InputError
-from tensorviz.io import arrays
+from tensorviz.io import arrays, netcdf
 from tensorviz.io.tables import suffix_of
 from tensorviz.tensors.intake import as_labelled
 
@@ -16,9 +16,9 @@ READERS: dict[str, Callable[[Path, str | None], xr.DataArray]] = {
     ".npy": arrays.read_numpy,
     ".npz": arrays.read_numpy,
     ".mat": arrays.read_matlab,
-    ".nc": arrays.read_netcdf,
-    ".nc4": arrays.read_netcdf,
-    ".cdf": arrays.read_netcdf,
+    ".nc": netcdf.read,
+    ".nc4": netcdf.read,
+    ".cdf": netcdf.read,
 }
 SUFFIXES = tuple(READERS)
 

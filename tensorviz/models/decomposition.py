@@ -1,5 +1,6 @@
 """CP models with the data's labels."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,17 +18,22 @@ from tensorviz.tensors.kruskal import Factors
 
 def label_factors(units: Factors, data: xr.DataArray) -> dict[str, xr.DataArray]:
     """The one place where labels go back on: each mode gets its coordinates and metadata."""
-    components = np.arange(1, len(units[0]) + 1)
     return {
         str(mode): xr.DataArray(
             unit.T,
             dims=(mode, COMPONENT),
             coords={name: c.variable for name, c in data.coords.items() if c.dims == (mode,)}
-            | {COMPONENT: components},
+            | {COMPONENT: np.arange(1, len(unit) + 1)},
             name=str(mode),
         )
         for mode, unit in zip(data.dims, units)
     }
+
+
+def coords_of(factors: dict[str, xr.DataArray]) -> dict[Hashable, xr.Variable]:
+    """The labels and metadata of all modes."""
+    parts = (factor.coords.items() for factor in factors.values())
+    return {name: c.variable for part in parts for name, c in part if name != COMPONENT}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,16 +53,22 @@ class CPModel(Summarized):
         """The factors as bare arrays of component × index."""
         return [factor.values.T for factor in self.factors.values()]
 
+    def expected(self, values: np.ndarray) -> np.ndarray:
+        """From the model's values to the entries that they lead one to expect."""
+        return values
+
+    def aligned_to(self, reference: "CPModel") -> "CPModel":
+        """This model with its components in the order, and with the signs, nearest another's."""
+        own, other = ([np.nan_to_num(unit) for unit in m.units] for m in (self, reference))
+        weights, units = kruskal.align(self.weights, own, other)
+        pairs = zip(self.factors.items(), units)
+        factors = {mode: f.copy(data=unit.T + 0 * f.values) for (mode, f), unit in pairs}
+        return CPModel(weights, factors)
+
     def reconstruct(self) -> xr.DataArray:
         """The tensor that the model describes, missing entries included."""
-        coords = {
-            name: coordinate.variable
-            for factor in self.factors.values()
-            for name, coordinate in factor.coords.items()
-            if name != COMPONENT
-        }
-        values = kruskal.full(kruskal.absorb(self.weights, self.units))
-        return xr.DataArray(values, dims=list(self.factors), coords=coords)
+        values = self.expected(kruskal.full(kruskal.absorb(self.weights, self.units)))
+        return xr.DataArray(values, dims=list(self.factors), coords=coords_of(self.factors))
 
     def summary(self) -> Summary:
         shape = shape_text([len(factor) for factor in self.factors.values()])
@@ -75,14 +87,14 @@ class Decomposition(CPModel):
     """A fitted CP model. Rows of a factor are NaN where the data had no observed entry."""
 
     fit: float
-    """1 − ‖X − model‖ / ‖X‖ over the observed entries."""
+    """1 − ‖X − mean of the model‖ / ‖X‖ over the observed entries."""
+    deviance_explained: float
+    """The share of the loss that the model removes, from the best constant to a perfect fit."""
     status: Status
     notes: tuple[str, ...]
     """Whatever a reader of the factors should know, in plain words."""
     history: pd.DataFrame
     """One row an iteration of each start."""
-    measure: str
-    """What the history's `error` column holds."""
     best_start: int
     seconds: float
     loss: Loss
@@ -93,12 +105,21 @@ class Decomposition(CPModel):
     data: xr.DataArray
     """The tensor that was fitted, not a copy."""
 
+    @property
+    def measure(self) -> str:
+        """What the history's `error` column holds."""
+        return self.loss.measure
+
+    def expected(self, values: np.ndarray) -> np.ndarray:
+        return self.loss.mean(values)
+
     def summary(self) -> Summary:
         model = super().summary()
         facts = model.facts | {
             "Fit": f"{self.fit:.6f}",
+            "Deviance": f"{self.deviance_explained:.2%} explained",
             "Status": self.status.explanation,
-            "Loss": self.loss.key,
+            "Loss": self.loss.description,
             "Nonnegative": ", ".join(self.nonnegative) or "no",
             "Solver": f"{self.solver.title}, {counted(self.starts, 'start')}, seed {self.seed}, "
             f"{self.seconds:.3g} s",

@@ -18,6 +18,7 @@ from tensorviz.solvers.descent import lbfgs
 from tensorviz.solvers.monitor import Monitor, Status, Track
 from tensorviz.solvers.symmetric import ExactObjective, first_vectors
 from tensorviz.tensors import kruskal
+from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.intake import as_array, as_labelled, as_tensor, shape_text
 from tensorviz.tensors.symmetric import Formed
 
@@ -135,7 +136,7 @@ def _as_formed(tensor: Any, order: int | None) -> tuple[Formed, float]:
             "Use tv.decompose for other tensors."
         )
     dense, unit = as_tensor(data)
-    if dense.observed_count < dense.size:
+    if not isinstance(dense, DenseTensor) or not dense.complete:
         raise InputError("The tensor has missing entries. Fill them in, or use tv.decompose.")
     rounding = np.finfo(data.dtype).eps ** 0.6 if data.dtype.kind == "f" else 0
     values = np.ascontiguousarray(dense.values, np.float64)

@@ -1,9 +1,22 @@
 """Plots of results and data. Each function returns a Bokeh figure."""
 
 from tensorviz.plots.cloud_plot import mixture
+from tensorviz.plots.comparison import overlay
 from tensorviz.plots.convergence_plot import convergence
 from tensorviz.plots.factor_grid import factors
+from tensorviz.plots.loss_plot import loss
 from tensorviz.plots.race_plot import race
 from tensorviz.plots.raw_plot import raw
+from tensorviz.plots.tucker_plot import compression, spectra
 
-__all__ = ["convergence", "factors", "mixture", "race", "raw"]
+__all__ = [
+    "compression",
+    "convergence",
+    "factors",
+    "loss",
+    "mixture",
+    "overlay",
+    "race",
+    "raw",
+    "spectra",
+]

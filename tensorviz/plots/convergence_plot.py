@@ -23,9 +23,9 @@ def thinned(count: int, most: int = 250) -> np.ndarray:
 class ConvergencePlot:
     """A plot that can be given a longer history, for live runs."""
 
-    def __init__(self, measure: str, against: str, dark: bool = False, height: int = 300) -> None:
+    def __init__(self, against: str, dark: bool = False, height: int = 300) -> None:
         self._column = look_up("axis", against, AXES)
-        self.figure = plot = new_figure(dark, against, measure, height=height, name="convergence")
+        self.figure = plot = new_figure(dark, against, height=height, name="convergence")
         plot.x_range.start = 0
         plot.xaxis.ticker = BasicTicker(desired_num_ticks=5, min_interval=int(against != "seconds"))
         plot.yaxis.formatter = BasicTickFormatter(precision=4)
@@ -40,8 +40,9 @@ class ConvergencePlot:
         add_hover(plot, [others, best], "start @start ends at <b>@last{%.6g}</b>")
         add_legend(plot, [("best start", best), ("others", others), ("shown", cursor)], dark)
 
-    def show(self, history: pd.DataFrame, best_start: int | None) -> None:
+    def show(self, history: pd.DataFrame, best_start: int | None, measure: str) -> None:
         """Curves of estimated errors are dashed."""
+        self.figure.yaxis[0].axis_label = measure
         runs = list(history.groupby(["start", "estimated"], sort=False))
         others = _curves([run for key, run in runs if key[0] != best_start], self._column)
         self._others.data = others
@@ -55,8 +56,8 @@ class ConvergencePlot:
 
 def convergence(result: Any, against: str = "iterations", *, dark: bool = False) -> figure:
     """Draw the error of each start of a fit against "iterations" or "seconds"."""
-    plot = ConvergencePlot(result.measure, against, dark)
-    plot.show(result.history, result.best_start)
+    plot = ConvergencePlot(against, dark)
+    plot.show(result.history, result.best_start, result.measure)
     plot.point_at(result.history[result.history.start == result.best_start].iloc[-1])
     return plot.figure
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 import param
 
-from tensorviz.losses import Loss
+from tensorviz.losses import Gaussian, Loss
+from tensorviz.solvers.deviance import Deviance
 from tensorviz.solvers.monitor import Halt, Monitor, Status, Track
 from tensorviz.solvers.progress import progress_bar
-from tensorviz.tensors.dense import DenseTensor
+from tensorviz.tensors.base import Stored
 from tensorviz.tensors.kruskal import Factors
 
 MAX_RANK = 1000
@@ -19,12 +21,16 @@ MAX_STARTS = 1000
 
 @dataclass(frozen=True)
 class Problem:
-    tensor: DenseTensor
+    tensor: Stored
     rank: int
     loss: Loss
     nonnegative: tuple[bool, ...]
     starts: int
     seed: int
+
+    @cached_property
+    def deviance(self) -> Deviance:
+        return Deviance(self.tensor, self.loss)
 
     def stream(self, start: int) -> np.random.Generator:
         """The random numbers of one start. Starts count from 1; stream 0 serves them all."""
@@ -67,12 +73,23 @@ class Method(param.Parameterized):
 class Solver(Method):
     """The base of all solvers for `decompose`."""
 
+    sampled: ClassVar[bool] = False
+    """Whether it sees only samples, and so ends near the optimum rather than on it."""
+
+    def refusal(self, problem: Problem) -> str | None:
+        """Why it cannot solve this problem, as the end of a sentence."""
+        return None if isinstance(problem.loss, Gaussian) else "fits only squared error"
+
+    def starts_for(self, problem: Problem) -> int:
+        return self.default_starts
+
     def solve(self, problem: Problem, monitor: Monitor) -> Solution:
         raise NotImplementedError
 
 
 def run(solve: Callable[[], Solution], monitor: Monitor, measure: str, progress: bool) -> Solution:
     """Solve under a progress bar. After Ctrl-C, Stop or the time limit, keep the best step."""
+    monitor.measure = measure
     try:
         with progress_bar(monitor, measure, progress):
             return solve()

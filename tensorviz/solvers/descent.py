@@ -88,7 +88,7 @@ def adam(
         mean /= EPOCH - EPOCH // 4
         value = objective.estimate(mean)
         gain = objective.error(lowest) - objective.error(value)
-        if gain > -track.tolerance:
+        if gain > -track.tolerance * min(1, 10 * abs(objective.error(lowest))):
             best, lowest = mean, value
         if not gain > track.tolerance:
             setbacks, rate, batch = setbacks + 1, rate / 2, int(batch * growth)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import inf, sqrt
+from typing import Any
 
 import numpy as np
 import param
@@ -9,14 +10,16 @@ import param
 from tensorviz.solvers.base import Problem, Solution, Solver
 from tensorviz.solvers.cores import Core, expand, pays_off
 from tensorviz.solvers.monitor import Monitor, Status, Track
-from tensorviz.solvers.starts import algebraic_start, feasible, random_start
+from tensorviz.solvers.starts import algebraic_start, feasible, random_start, seeded_start
 from tensorviz.solvers.sweeps import Run, Sweeper
 from tensorviz.tensors import hosvd
 from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.implicit import Residual
 from tensorviz.tensors.kruskal import Factors, alike, normalize, unique_energy
+from tensorviz.tensors.sparse import SparseTensor
 
 ROUGH = 1e-6  # The tolerance at which starts are compared.
+FINE = 1e-8
 PATIENCE = 100
 DIRECT = "direct start"
 
@@ -28,12 +31,19 @@ class FastALS(Solver):
     title = "Fast ALS"
     default_starts = 10
 
+    tolerance = param.Number(None, doc="The least gain that counts. Empty suits the data's noise.")
     compress = param.Boolean(True, doc="Run the starts on a small core of a large tensor.")
     swaps = param.Integer(
         6,
         bounds=(0, None),
         doc="The most rounds of trading a weak component for one found in the residual.",
     )
+
+    def starts_for(self, problem: Problem) -> int:
+        """Fewer where they cannot run on a core and the data is large."""
+        if isinstance(problem.tensor, DenseTensor):
+            return self.default_starts
+        return int(np.clip(2e8 / (problem.tensor.work * problem.rank), 2, self.default_starts))
 
     def solve(self, problem: Problem, monitor: Monitor) -> Solution:
         return _Search(self, problem, monitor).solve()
@@ -42,14 +52,15 @@ class FastALS(Solver):
 class _Search:
     def __init__(self, solver: FastALS, problem: Problem, monitor: Monitor) -> None:
         self.solver, self.problem, self.monitor = solver, problem, monitor
-        self.tensor, self.rank, self.nonnegative = problem.tensor, problem.rank, problem.nonnegative
+        self.tensor: Any = problem.tensor
+        self.rank, self.nonnegative = problem.rank, problem.nonnegative
         self.rng = problem.stream(0)
         self.width = self.rank + 5 + self.rank // 4
-        self.compressed = solver.compress and pays_off(self.tensor.shape, self.width)
-        self.complete = self.tensor.observed_count == self.tensor.size
-        self.affordable = self.tensor.size * self.rank < 2_000_000
+        self.dense, self.complete = isinstance(self.tensor, DenseTensor), self.tensor.complete
+        self.compressed = self.dense and solver.compress and pays_off(self.tensor.shape, self.width)
+        self.affordable = self.tensor.work * self.rank < 2_000_000
         """Whether many models can be run on the data itself."""
-        self.rough = max(ROUGH, solver.tolerance)
+        self.rough = max(ROUGH, solver.tolerance or 0)
         self.bases: hosvd.Bases = {}
         self.core_misfit = inf
 
@@ -67,8 +78,19 @@ class _Search:
                 break
             best = Run(better.factors, self._track(start, "swapped"))
             self._polish(best, self.rough)
-        self._polish(best, self.solver.tolerance)
+        self._polish(best, self._tolerance(best))
         return Solution(best.factors, best.error, best.track.status or Status.CONVERGED, start)
+
+    def _tolerance(self, run: Run) -> float:
+        """A large, well-determined model is done once its steps are far below its noise."""
+        if self.solver.tolerance is not None:
+            return self.solver.tolerance
+        if self.tensor.work < 1e6 or not self._is_clear(run):
+            return FINE
+        parameters = self.rank * sum(self.tensor.shape)
+        return float(
+            np.clip(0.01 * run.error * parameters / self.tensor.observed_count, FINE, ROUGH)
+        )
 
     def _track(self, start: int | None, stage: str = "", limit: float = inf) -> Track:
         iterations = int(min(limit, self.solver.max_iterations))
@@ -92,7 +114,9 @@ class _Search:
             random_start(stand_in, self.rank, self.nonnegative, self.problem.stream(start))
             for start in numbers
         ]
-        direct = algebraic_start(values, self.rank) if values.size < 2**21 else None
+        if isinstance(self.tensor, SparseTensor):
+            models[0] = seeded_start(self.tensor, self.rank, self.problem.stream(1))
+        direct = algebraic_start(values, self.rank) if self.dense and values.size < 2**21 else None
         if direct is not None:
             direct = feasible(expand(direct, self.bases), self.nonnegative)
             models[0] = core.shrink(direct) if core else direct
@@ -174,8 +198,10 @@ class _Search:
             for weak in np.argsort(energies)[:4]
             if energies[weak] < 30 * gain
         ]
-        if models and self.compressed and not self.affordable:
-            models = self._shortlist(filled, best, probes, models)
+        if models and not self.affordable:
+            models = (
+                self._shortlist(filled, best, probes, models) if self.compressed else models[:3]
+            )
         if not models:
             return None
         runs = [Run(model, self._track(None, limit=500)) for model in models]

@@ -73,6 +73,9 @@ class Monitor:
 
     def __init__(self, listeners: Iterable[Listener] = ()) -> None:
         self.listeners = list(listeners)
+        self.measure = ""
+        self.notice = ""
+        """What the fit is waiting for before its first step."""
         self.partial: Any = None
         """What a job of several fits has finished so far."""
         self._stop = Event()
@@ -88,6 +91,12 @@ class Monitor:
     @property
     def seconds(self) -> float:
         return perf_counter() - self._began
+
+    def aside(self) -> "Monitor":
+        """A monitor for a fit within this one: it stops with it, and has a history of its own."""
+        inner = Monitor()
+        inner._stop = self._stop
+        return inner
 
     def publish(self, partial: Any) -> None:
         self.partial = partial

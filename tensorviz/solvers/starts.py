@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tensorviz.tensors.base import Tensor
-from tensorviz.tensors.kruskal import Factors, absorb, inner_products, normalize
+from tensorviz.tensors.kruskal import Factors, absorb, hadamard, inner_products, normalize
+from tensorviz.tensors.sparse import SparseTensor
 
 
 def random_start(
@@ -17,6 +18,29 @@ def random_start(
         for size, positive in zip(tensor.shape, nonnegative)
     ]
     factors[0] *= 0.5 * np.sqrt(tensor.sum_squares / inner_products(factors, factors).sum())
+    return factors
+
+
+def seeded_start(tensor: SparseTensor, rank: int, rng: np.random.Generator) -> Factors:
+    """Components that each begin around one nonzero, far from those before (as in k-means++).
+
+    Random ones all begin alike, and often end with two sharing what a third has missed.
+    """
+    places = tensor.part(200_000, rng).entries.places()
+    overall = [np.bincount(k, minlength=n) / len(k) for k, n in zip(places, tensor.shape)]
+    factors = [np.empty((rank, size)) for size in tensor.shape]
+    covered = np.zeros(places.shape[1])
+    for j in range(rank):
+        options = rng.integers(len(covered), size=4 * rank)
+        near = (places == places[:, [options[covered[options].argmin()]]]).sum(axis=0) ** 2.0
+        for _ in range(2):
+            own = [np.bincount(k, near, n) / near.sum() for k, n in zip(places, tensor.shape)]
+            lifts = [(a + 0.1 * b) / (b + 1e-100) for a, b in zip(own, overall)]
+            scores = hadamard(lift[k] for lift, k in zip(lifts, places))
+            near = 1.0 * (scores >= np.quantile(scores, 1 - 1 / rank))
+        covered = np.maximum(covered, scores / scores[near > 0].mean())
+        for factor, a, b in zip(factors, own, overall):
+            factor[j] = (a + 0.2 * b) * rng.uniform(0.8, 1.2, len(a)) + 1e-9 / len(a)
     return factors
 
 

@@ -1,14 +1,24 @@
 """Tensors held as NumPy arrays, complete or with missing entries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
 
-from tensorviz.tensors.base import Mttkrp, NormalEquations, Tensor
+from tensorviz.tensors.base import (
+    Mttkrp,
+    NormalEquations,
+    Stored,
+    Sums,
+    Terms,
+    pair_products,
+    unpack_pairs,
+)
+from tensorviz.tensors.entries import Entries, Sample, random_places
 from tensorviz.tensors.kruskal import Factors, khatri_rao
-from tensorviz.tensors.tree import DimensionTree, Latest
+from tensorviz.tensors.tree import DimensionTree, Latest, finish_product
 from tensorviz.tensors.unfolding import Tile, Unfolding
+from tensorviz.threads import CORES, in_parallel, one_blas_thread
 
 
 def sum_of_squares(values: np.ndarray) -> float:
@@ -19,7 +29,7 @@ def sum_of_squares(values: np.ndarray) -> float:
         return float(sum(block @ block for block in blocks))
 
 
-class DenseTensor(Tensor):
+class DenseTensor(Stored):
     """An array without gaps in memory, used in place whatever its order and number type."""
 
     def __init__(self, values: np.ndarray, sum_squares: float | None = None) -> None:
@@ -32,13 +42,87 @@ class DenseTensor(Tensor):
     def mttkrp(self) -> Mttkrp:
         return DimensionTree(self.unfolding)
 
-    def observed_slices(self, mode: int) -> np.ndarray:
-        """Whether each index of a mode has any observed entry."""
-        return np.ones(self.shape[mode], bool)
-
     def completed(self, factors: Factors) -> "DenseTensor":
-        """A tensor without missing entries that resembles this one, given a model of it."""
         return self
+
+    def total(self, function: Callable[[np.ndarray], np.ndarray]) -> float:
+        def over(tiles: list[Tile]) -> float:
+            with np.errstate(all="ignore"):
+                return sum(self._observed(function(self._tile(k)), k).sum() for k in tiles)
+
+        return float(sum(in_parallel(over, self._shares)))
+
+    @cached_property
+    def mean(self) -> float:
+        ones = np.ones((1, self.unfolding.rows))
+        return float(self.unfolding.contract_rows(ones).sum()) / self.observed_count
+
+    def accumulate(self, terms: Terms, factors: Factors, against: Factors | None = None) -> Sums:
+        """One pass over tiles that fit the cache, shared out among threads."""
+        unfolding, slope = self.unfolding, terms.slope if against else None
+        down, across = self._sides(factors, terms.precision)
+        left, right = (
+            self._sides(against, terms.precision)
+            if against and against is not factors
+            else (down, across)
+        )
+
+        def over(tiles: list[Tile]) -> tuple[float, np.ndarray, np.ndarray]:
+            total, of_rows, of_columns = 0.0, np.zeros(left.shape), np.zeros(right.shape)
+            with np.errstate(all="ignore"):
+                for tile in tiles:
+                    slab, rows, columns = tile
+                    x = self._tile(tile, terms.precision)
+                    model = np.matmul(
+                        down[:, rows].T, across[:, slab, columns], out=np.empty_like(x)
+                    )
+                    if terms.floor:
+                        model += terms.floor
+                    total += self._observed(terms.value(x, model), tile).sum(dtype=float)
+                    if slope is not None:
+                        slopes = self._observed(slope(x, model), tile)
+                        of_rows[:, rows] += right[:, slab, columns] @ slopes.T
+                        of_columns[:, slab, columns] += left[:, rows] @ slopes
+            return total, of_rows, of_columns
+
+        with one_blas_thread():
+            total, *sides = (sum(part) for part in zip(*in_parallel(over, self._shares)))
+            if slope is None or against is None:
+                return float(total), []
+            products = {
+                mode: finish_product(side.reshape(len(side), -1), against, modes, mode)
+                for side, modes in zip(sides, (unfolding.modes, unfolding.rest))
+                for mode in modes
+            }
+        return float(total), [products[mode] for mode in range(len(self.shape))]
+
+    def sample(self, count: int, rng: np.random.Generator) -> Sample:
+        """Uniform, or every entry where there are no more than were asked for."""
+        count = int(count * min(self.size / self.observed_count, 100))
+        if self.size <= count:
+            places = np.indices(self.shape).reshape(len(self.shape), -1)
+        else:
+            places = random_places(self.shape, count, rng)
+        weight = self.size / places.shape[1]
+        places = self._observed_places(places)
+        values = self.values[tuple(places)].astype(np.float64)
+        return Sample(Entries(places, self.shape), values, np.full(len(values), weight))
+
+    def fibers(self, mode: int, places: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        return np.moveaxis(self.values, mode, -1)[tuple(places)].astype(float, copy=False), None
+
+    def coarse(self, function: Callable[[np.ndarray], np.ndarray], peak: float) -> np.ndarray:
+        """A function of the entries in one byte each, with `peak` as 127. Enough for a start."""
+        coarse = np.empty_like(self.values, np.int8)
+        slabs = Unfolding(coarse, self.unfolding.modes).slabs
+        for tile in self.unfolding.tiles():
+            scaled = np.clip(function(self._tile(tile)) * (127 / peak), -127, 127)
+            slabs[tile] = self._observed(np.rint(scaled), tile)
+        return coarse
+
+    def with_values(self, values: np.ndarray) -> "DenseTensor":
+        """Other values, with the same entries missing."""
+        return DenseTensor(values)
 
     def squared_error(self, factors: Factors) -> float:
         """Summed entry by entry, so it stays accurate for a nearly perfect model."""
@@ -63,18 +147,43 @@ class DenseTensor(Tensor):
     def _width(self) -> int:
         return self.unfolding.rows + self.unfolding.columns
 
+    @cached_property
+    def _shares(self) -> list[list[Tile]]:
+        """The tiles, in one run for each thread."""
+        tiles = list(self.unfolding.tiles(int(np.clip(self.size // 64, 2**15, 2**17))))
+        step = max(-(-len(tiles) // CORES), 4)
+        return [tiles[k : k + step] for k in range(0, len(tiles), step)]
+
+    def _tile(self, tile: Tile, precision: type = np.float64) -> np.ndarray:
+        return self.unfolding.slabs[tile].astype(precision, copy=False)
+
+    def _observed(self, values: np.ndarray, tile: Tile) -> np.ndarray:
+        """A tile's values, with zeros where entries are missing."""
+        return values
+
+    def _observed_places(self, places: np.ndarray) -> np.ndarray:
+        return places
+
+    def _sides(
+        self, factors: Factors, precision: type = np.float64
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if precision is not np.float64:  # Products of tiny loadings would be slow denormal numbers.
+            factors = [
+                np.where(abs(f) > 1e-9 * abs(f).max(), f, 0).astype(precision) for f in factors
+            ]
+        down = khatri_rao([factors[mode] for mode in self.unfolding.modes])
+        across = khatri_rao([factors[mode] for mode in self.unfolding.rest])
+        return down, across.reshape(len(across), len(self.unfolding.slabs), -1)
+
     def _model_tiles(self, factors: Factors) -> Iterator[tuple[Tile, np.ndarray]]:
-        unfolding = self.unfolding
-        down = khatri_rao([factors[mode] for mode in unfolding.modes])
-        across = khatri_rao([factors[mode] for mode in unfolding.rest])
-        across = across.reshape(len(across), len(unfolding.slabs), -1)
-        for tile in unfolding.tiles():
+        down, across = self._sides(factors)
+        for tile in self.unfolding.tiles():
             slab, rows, columns = tile
             yield tile, down[:, rows].T @ across[:, slab, columns]
 
     def _residuals(self, factors: Factors) -> Iterator[tuple[Tile, np.ndarray]]:
         for tile, model in self._model_tiles(factors):
-            yield tile, np.subtract(self.unfolding.slabs[tile], model, out=model)
+            yield tile, self._observed(np.subtract(self._tile(tile), model, out=model), tile)
 
 
 class MaskedTensor(DenseTensor):
@@ -91,11 +200,11 @@ class MaskedTensor(DenseTensor):
     def normal_equations(self) -> NormalEquations:
         """Each row has its own Gram matrix: the mask's product with all pairs of components."""
         mttkrp, mask_product = self.mttkrp(), DimensionTree(self._mask)
-        pairs = [Latest(_pair_products) for _ in self.shape]
+        pairs = [Latest(pair_products) for _ in self.shape]
 
         def equations(factors: Factors, mode: int) -> tuple[np.ndarray, np.ndarray]:
             packed = mask_product([pair(factor) for pair, factor in zip(pairs, factors)], mode)
-            return packed.mT[:, :, _pair_index(factors[0].shape[1])], mttkrp(factors, mode)
+            return unpack_pairs(packed, factors[0].shape[1]), mttkrp(factors, mode)
 
         return equations
 
@@ -122,18 +231,18 @@ class MaskedTensor(DenseTensor):
         others = [tuple(k for k in modes if k != mode) for mode in modes]
         return [np.asarray(self.observed.any(axis=axes)) for axes in others]
 
-    def _residuals(self, factors: Factors) -> Iterator[tuple[Tile, np.ndarray]]:
-        for tile, residual in super()._residuals(factors):
-            yield tile, np.multiply(residual, self._mask.slabs[tile], out=residual)
+    def total(self, function: Callable[[np.ndarray], np.ndarray]) -> float:
+        # The zeros that stand in the gaps may lie outside the function's domain.
+        return super().total(lambda x: np.nan_to_num(function(x), posinf=0, neginf=0))
 
+    def fibers(self, mode: int, places: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        return super().fibers(mode, places)[0], np.moveaxis(self.observed, mode, -1)[tuple(places)]
 
-def _pair_products(batch: np.ndarray) -> np.ndarray:
-    """The products of components i and j for all j ≤ i."""
-    pairs = [batch[:, i : i + 1] * batch[:, : i + 1] for i in range(batch.shape[1])]
-    return np.concatenate(pairs, axis=1)
+    def with_values(self, values: np.ndarray) -> DenseTensor:
+        return MaskedTensor(values, self.observed)
 
+    def _observed(self, values: np.ndarray, tile: Tile) -> np.ndarray:
+        return values * self._mask.slabs[tile]
 
-def _pair_index(rank: int) -> np.ndarray:
-    index = np.arange(rank)
-    larger = np.maximum.outer(index, index)
-    return larger * (larger + 1) // 2 + np.minimum.outer(index, index)
+    def _observed_places(self, places: np.ndarray) -> np.ndarray:
+        return places[:, self.observed[tuple(places)]]

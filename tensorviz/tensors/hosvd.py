@@ -1,6 +1,6 @@
 """Compression of a dense array onto a few orthonormal directions in each mode."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from math import prod
 from operator import iadd
@@ -33,16 +33,25 @@ def project(array: np.ndarray, bases: Mapping[int, np.ndarray]) -> np.ndarray:
     return reduce(iadd, (mode_product(part, own, outer) for part, own in zip(parts, columns)))
 
 
-def truncate(array: np.ndarray, guesses: Mapping[int, np.ndarray]) -> tuple[np.ndarray, Bases]:
-    """Sequentially truncated HOSVD, with each basis found by subspace iteration from a guess."""
+def sequential(
+    array: np.ndarray, modes: Iterable[int], basis_of: Callable[[Unfolding], np.ndarray]
+) -> tuple[np.ndarray, Bases]:
+    """Sequentially truncated HOSVD: each mode's basis is found in what the earlier ones left."""
     bases = {}
-    for mode in _cheapest_first(array, guesses):
-        unfolding = Unfolding(array, [mode])
-        bases[mode] = orthonormal(
-            unfolding.contract_columns(unfolding.contract_rows(guesses[mode]))
-        )
+    for mode in modes:
+        bases[mode] = basis_of(Unfolding(array, [mode]))
         array = mode_product(array, bases[mode], mode)
     return array, bases
+
+
+def iterated(unfolding: Unfolding, guess: np.ndarray) -> np.ndarray:
+    """One step of subspace iteration towards the leading directions."""
+    return orthonormal(unfolding.contract_columns(unfolding.contract_rows(guess)))
+
+
+def truncate(array: np.ndarray, guesses: Mapping[int, np.ndarray]) -> tuple[np.ndarray, Bases]:
+    modes = _cheapest_first(array, guesses)
+    return sequential(array, modes, lambda u: iterated(u, guesses[u.modes[0]]))
 
 
 def improve(array: np.ndarray, bases: Bases, passes: int) -> tuple[np.ndarray, Bases]:

@@ -33,6 +33,14 @@ def inner_products(left: Factors, right: Factors, skip: int | None = None) -> np
     return hadamard(a @ b.mT for mode, (a, b) in enumerate(zip(left, right)) if mode != skip)
 
 
+def power_sum(factors: Factors, power: int) -> tuple[float, Factors]:
+    """The sum of a model's entries or of their squares, and its gradient."""
+    ones = [np.ones((1, factor.shape[1])) for factor in factors]
+    partner = factors if power == 2 else ones
+    halves = [inner_products(factors, partner, skip=k) @ own for k, own in enumerate(partner)]
+    return float(np.vdot(halves[0], factors[0])), [power * half for half in halves]
+
+
 def stack(models: Sequence[Factors]) -> Factors:
     return [np.stack(mode) for mode in zip(*models)]
 

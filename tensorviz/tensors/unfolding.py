@@ -1,6 +1,7 @@
 """Matrix views of a dense array, in whatever order and number type it is stored."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product as pairs
 from math import prod
 
 import numpy as np
@@ -77,6 +78,21 @@ class Unfolding:
         for (slab, rows, columns), block in self._blocks():
             product[:, rows] += by_slab[:, slab, columns] @ block.T
         return product
+
+    def gram(self) -> np.ndarray:
+        """`matrix @ matrix.T`."""
+        if self._is_one_product:
+            return self.slabs[0] @ self.slabs[0].T
+        gram, width = np.zeros((self.rows, self.rows)), max(256, 2**18 // self.rows)
+        count = max(1, width // self.slabs.shape[2])
+        for first, left in pairs(
+            range(0, len(self.slabs), count), range(0, self.slabs.shape[2], width)
+        ):
+            block = np.hstack(
+                self.slabs[first : first + count, :, left : left + width], dtype=float
+            )
+            gram += block @ block.T
+        return gram
 
     @property
     def _is_one_product(self) -> bool:
