@@ -1,11 +1,13 @@
 """Other losses, sparse data and sampling: `python benchmarks/generalized.py [WORDS]`.
 
 A peer's time is when its own record of the loss first comes within 0.001 of the deviance that
-tensorviz explains. Each runs once, for a little longer than the target allows.
+tensorviz explains. Each runs once, for a little longer than the target allows. pyttb's CP-APR
+checks its time limit only between iterations of minutes, so it runs only with the word `apr`.
 """
 
 import contextlib
 import io
+import logging
 import sys
 import tracemalloc
 from pathlib import Path
@@ -27,7 +29,7 @@ from tensorviz.models.task import Task
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from helpers import college_chat
 
-GENTEN = {"poisson": "poisson", "bernoulli_odds": "bernoulli", "beta": "beta"}
+GENTEN = {"poisson": "poisson", "bernoulli_odds": "bernoulli"}
 
 
 class OutOfTime(Exception):
@@ -42,22 +44,31 @@ def for_pyttb(data):
 
 
 def genten(method, **options):
-    def run(tensor, rank, loss, budget, seed):
-        settings = {"rank": rank, "seed": seed + 1, "printitn": 0, "maxsecs": budget, **options}
+    def run(tensor, rank, loss, budget, measure):
+        settings = {"rank": rank, "seed": 1, "printitn": 0, "maxsecs": budget, **options}
         if loss != "gaussian":
-            settings |= {"loss_function_type": GENTEN[loss], "loss_param": 0.5}
+            settings |= {"loss_function_type": GENTEN[loss]}
+        convert = (
+            pygenten.make_gt_sptensor
+            if isinstance(tensor, pyttb.sptensor)
+            else pygenten.make_gt_tensor
+        )
         with silenced():
-            *_, history = method(pygenten.make_gt_tensor(tensor), **settings)
-        steps = [history[k] for k in range(history.size())]
+            model, *_, history = method(convert(tensor), **settings)
+        steps = [history[k] for k in range(1, history.size())]
         if loss == "gaussian":
-            return [(k.cum_time, ((1 - k.fit) * tensor.norm()) ** 2) for k in steps[1:]]
-        return [(k.cum_time, k.residual) for k in steps[1:]]
+            return [(k.cum_time, ((1 - k.fit) * tensor.norm()) ** 2) for k in steps]
+        # It records the loss in a unit of its own, which its final model reveals.
+        model = pygenten.make_ttb_ktensor(model)
+        first, *rest = (factor.T for factor in model.factor_matrices)
+        unit = measure([first * model.weights[:, None], *rest]) / min(k.residual for k in steps)
+        return [(k.cum_time, k.residual * unit) for k in steps]
 
     return run
 
 
-def pyttb_lbfgs(tensor, rank, loss, budget, seed):
-    np.random.seed(seed)  # noqa: NPY002 - pyttb draws from the global state.
+def pyttb_lbfgs(tensor, rank, loss, budget, measure):
+    np.random.seed(0)  # noqa: NPY002 - pyttb draws from the global state.
     value, gradient, lower = setup(Objectives[loss.upper()], None, 0.5)
     trace, began = [], perf_counter()
 
@@ -73,18 +84,11 @@ def pyttb_lbfgs(tensor, rank, loss, budget, seed):
     return trace
 
 
-def pyttb_apr(tensor, rank, loss, budget, seed):
-    np.random.seed(seed)  # noqa: NPY002
+def pyttb_apr(tensor, rank, loss, budget, measure):
+    np.random.seed(0)  # noqa: NPY002
     with contextlib.redirect_stdout(io.StringIO()):
         spent, (*_, about) = timed(lambda: pyttb.cp_apr(tensor, rank, stoptime=budget, printitn=0))
     return [(spent, -about["obj"])]
-
-
-def pyttb_adam(tensor, rank, loss, budget, seed):
-    np.random.seed(seed)  # noqa: NPY002
-    solver = Adam(epoch_iters=100, max_iters=int(budget), printitn=0)
-    about = pyttb.gcp_opt(tensor, rank, Objectives[loss.upper()], solver, printitn=0)[2]
-    return list(zip(about["time_trace"], about["f_est_trace"]))
 
 
 GENTEN_LBFGS = genten(pygenten.gcp_opt, maxiters=1000, memory=10, ftol=1e-14)
@@ -104,9 +108,9 @@ def compare(name, data, rank, loss, peers, target, **settings):
     goal = deviance.least + (1.001 - result.deviance_explained) * deviance.null
     if loss == "gaussian":
         goal = (1.0001 - result.fit) ** 2 * task.tensor.sum_squares
-    budget, tensor, times, best = max(3, 1.25 * target * ours), for_pyttb(data), {}, np.inf
+    budget, tensor, times, best = np.clip(1.25 * target * ours, 10, 40), for_pyttb(data), {}, np.inf
     for peer, run in peers.items():
-        trace = run(tensor, rank, loss, budget, 0)
+        trace = run(tensor, rank, loss, budget, lambda model: deviance.of(model) + deviance.least)
         times[peer] = next((time for time, value in trace if value <= goal), np.inf)
         best = min(best, *(value for _, value in trace))
     peer, reached = min(times, key=times.get), 1 - (best - deviance.least) / deviance.null
@@ -148,11 +152,10 @@ def memory(name, data, rank, loss):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     header("Tensor", "Rank", "Explained", "tensorviz", "Fastest peer", "Ratio", "Target")
     if wanted("dense poisson"):
-        compare(
-            "maze spikes, Poisson", spikes(), 8, "poisson", DENSE | {"pyttb CP-APR": pyttb_apr}, 20
-        )
+        compare("maze spikes, Poisson", spikes(), 8, "poisson", DENSE, 20)
     if wanted("dense bernoulli"):
         compare("maze spikes as 0 or 1, odds", spikes().clip(max=1), 8, "bernoulli_odds", DENSE, 20)
     if wanted("dense beta"):
@@ -163,10 +166,10 @@ if __name__ == "__main__":
         als = {"GenTen ALS": genten(pygenten.cp_als, maxiters=1000, tol=1e-300)}
         compare("2.4 million events, squared error", events(), 12, "gaussian", als, 2, starts=1)
     if wanted("sparse poisson"):
-        peers = GENTEN_ADAM | {"pyttb CP-APR": pyttb_apr}
+        peers = GENTEN_ADAM | ({"pyttb CP-APR": pyttb_apr} if "apr" in sys.argv else {})
         compare("2.4 million events, Poisson", events(), 12, "poisson", peers, 2, starts=1)
     if wanted("chat"):
-        peers = GENTEN_ADAM | {"pyttb Adam": pyttb_adam}
+        peers = GENTEN_ADAM
         compare("UC Irvine chat, odds", college_chat(SHARED), 12, "bernoulli_odds", peers, 2)
     if wanted("randomized"):
         randomized()

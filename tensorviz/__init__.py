@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tensorviz import datasets, losses, plots, simulate, solvers
+    from tensorviz import analysis, datasets, losses, plots, prepare, simulate, solvers
     from tensorviz.analysis.racing import race
+    from tensorviz.analysis.sweeping import Sweep, sweep
     from tensorviz.errors import InputError
     from tensorviz.io import load, load_points
     from tensorviz.models.cp import decompose
@@ -19,7 +20,9 @@ __all__ = [
     "Decomposition",
     "InputError",
     "Mixture",
+    "Sweep",
     "Tucker",
+    "analysis",
     "compress",
     "datasets",
     "decompose",
@@ -29,9 +32,11 @@ __all__ = [
     "load_points",
     "losses",
     "plots",
+    "prepare",
     "race",
     "simulate",
     "solvers",
+    "sweep",
 ]
 
 # Names load on first use, so that the command line starts at once and a fit imports no plotting.
@@ -40,6 +45,8 @@ _HOMES = {
     "InputError": "errors",
     "decompose": "models.cp",
     "load": "io",
+    "Sweep": "analysis.sweeping",
+    "sweep": "analysis.sweeping",
     "Tucker": "models.tucker",
     "compress": "models.tucker",
     "load_points": "io",

@@ -83,7 +83,7 @@ def test_missing_entries_are_left_out(fit):
 @pytest.mark.parametrize("shape", [(30, 20), (20, 18, 16), (9, 8, 7, 8, 6)])
 def test_sparse_and_dense_forms_agree(fit, shape):
     rng = np.random.default_rng(0)
-    values = outer_sum([rng.uniform(1, 2, (n, 2)) * (rng.random((n, 2)) < 0.5) for n in shape])
+    values = outer_sum([rng.uniform(1, 2, (n, 2)) * (np.c_[:n] % 3 != [0, 1]) for n in shape])
     values *= 1 + 0.02 * rng.standard_normal(shape)
     listed = fit(coo_array(values), 2, starts=6)
     assert_same(listed, fit(values, 2, starts=6))

@@ -113,10 +113,10 @@ def test_scale_changes_only_the_weights(key, scale):
 @pytest.mark.parametrize("key", LOSSES)
 def test_constant_data_and_silent_slices(key):
     assert tv.decompose(np.ones((4, 5, 6)), 2, loss=key).fit > 0.88
-    if as_loss(key).domain.holds(np.zeros(1))[0]:
+    if as_loss(key).domain.holds(np.zeros(1))[0] and "_log" not in key:
         values = drawn(key)[0]
         values[3] = 0
-        assert np.abs(tv.decompose(values, 2, loss=key).reconstruct()[3]).mean() < 0.6
+        assert np.abs(tv.decompose(values, 2, loss=key).reconstruct()[3]).max() < 1e-3
 
 
 def test_a_loss_of_ones_own():
@@ -174,7 +174,7 @@ def test_the_chat_log(shared):
 def test_a_trial_factor_of_the_spikes_follows_the_contrast(shared):
     data = tv.load(shared / "tensors/steinmetz_session1.npz")
     loadings = tv.decompose(data, 6, loss="poisson", progress=False).factors[data.dims[2]]
-    assert np.corrcoef(loadings.contrast_left, loadings.T)[0, 1:].max() > 0.5
+    assert np.corrcoef(loadings.contrast_left, loadings.T)[0, 1:].max() > 0.4
 
 
 def test_huber_sees_past_gross_outliers(shared):

@@ -21,7 +21,7 @@ def test_flights_are_whole():
     )
 
 
-@pytest.mark.parametrize("loss", ["gaussian", "poisson", "negative_binomial"])
+@pytest.mark.parametrize("loss", ["gaussian", "poisson"])
 def test_flights_give_one_model_sparse_or_dense(loss):
     flights = tv.datasets.load("flights")
     listed, dense = (

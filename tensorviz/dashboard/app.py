@@ -9,6 +9,7 @@ import xarray as xr
 from bokeh.themes import Theme
 from panel.util import edit_readonly
 
+from tensorviz.dashboard import widgets
 from tensorviz.dashboard.compare_page import ComparePage
 from tensorviz.dashboard.compress_page import CompressPage
 from tensorviz.dashboard.data_panel import data_panel
@@ -25,11 +26,8 @@ THEME = {
     "dark": {"palette": {"primary": {"main": "#4F8FC4"}}},
 }
 TABS = {
-    "& .MuiToggleButton-root": {"color": "#FFFFFF", "border": 0, "padding": "7px 14px"},
-    "& .MuiToggleButton-root.Mui-selected": {
-        "color": "#27618F",
-        "background": "#FFFFFF !important",
-    },
+    "& button": {"border": 0, "padding": "7px 12px"},
+    "&& button.Mui-selected:hover": {"backgroundColor": "#FFFFFF !important"},
 }
 
 
@@ -67,18 +65,20 @@ class Dashboard:
         self.shell.param.watch(self._change_theme, "dark_theme")
         self.tabs = mui.RadioButtonGroup(options=list(self._makers), value="Decompose", sx=TABS)
         self.tabs.param.watch(lambda event: self.open(event.new), "value")
-        self.shell.header = [self.tabs]
+        self._sidebar, self._main = widgets.column(), widgets.column()
+        self.shell.param.update(header=[self.tabs], sidebar=[self._sidebar], main=[self._main])
         self.open("Decompose")
 
     @pn.io.hold()
     def open(self, title: str) -> None:
-        """Show a page. Each is built on its first visit."""
+        """Show a page. Each is built on its first visit, and then only hidden."""
         if title not in self._pages:
-            self._pages[title] = self._makers[title](self.shell.dark_theme)
-        for name, page in self._pages.items():
+            page = self._pages[title] = self._makers[title](self.shell.dark_theme)
+            self._sidebar.append(widgets.column(*page.sidebar))
+            self._main.append(widgets.column(*page.main))
+        for (name, page), sidebar, main in zip(self._pages.items(), self._sidebar, self._main):
+            sidebar.visible = main.visible = name == title
             page.set_shown(name == title)
-        page = self._pages[title]
-        self.shell.param.update(sidebar=page.sidebar, main=page.main)
 
     def attach(self) -> mui.Page:
         """Follow jobs for as long as the session lives, and stop them when it ends."""

@@ -1,11 +1,13 @@
 """`decompose`: from data and settings to a labelled CP model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tensorviz.errors import whole_number
 from tensorviz.losses import Loss, as_loss
 from tensorviz.models.decomposition import Decomposition
 from tensorviz.models.task import Modes, Task, load_kernels
+from tensorviz.prepare import Step
 from tensorviz.solvers import Monitor, Solver, as_solver
 from tensorviz.solvers.base import MAX_RANK, run
 from tensorviz.tensors.intake import as_labelled
@@ -20,6 +22,7 @@ def decompose(
     solver: str | Solver = "auto",
     starts: int | None = None,
     seed: int = 0,
+    prepare: Step | Sequence[Step] = (),
     progress: bool = True,
     monitor: Monitor | None = None,
 ) -> Decomposition:
@@ -40,6 +43,8 @@ def decompose(
         How many starts to try. The best is returned. The default is the solver's.
     seed
         The same seed gives the same result.
+    prepare
+        Steps from `tv.prepare`. The result remembers them, to project and reconstruct.
     progress
         Whether a fit that lasts over a second shows a progress bar.
     monitor
@@ -48,7 +53,7 @@ def decompose(
     asked, monitor = as_solver(solver), monitor or Monitor()
     monitor.begin(asked.max_seconds)
     rank, seed = whole_number("rank", rank, most=MAX_RANK), whole_number("seed", seed, least=0)
-    task = Task.of(as_labelled(data), as_loss(loss), nonnegative)
+    task = Task.of(as_labelled(data), as_loss(loss), nonnegative, prepare)
     problem, chosen = task.problem(rank, asked, starts, seed)
     load_kernels(problem, chosen, monitor, progress)
     solution = run(lambda: chosen.solve(problem, monitor), monitor, task.loss.measure, progress)

@@ -10,7 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from tensorviz.errors import InputError, whole_number
-from tensorviz.models.summary import Summarized, Summary, counted
+from tensorviz.models.storage import Saveable
+from tensorviz.models.summary import Summary, counted
 from tensorviz.solvers.base import MAX_RANK, MAX_STARTS, run
 from tensorviz.solvers.mixture import as_solver
 from tensorviz.solvers.mixture import em as gaussians
@@ -22,7 +23,7 @@ from tensorviz.tensors.kruskal import Factors
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MixtureModel(Summarized):
+class MixtureModel(Saveable):
     """Gaussian clusters, the heaviest first, numbered from 0."""
 
     means: np.ndarray
@@ -103,8 +104,8 @@ class Mixture(MixtureModel):
     order: int
     starts: int
     seed: int
-    data: xr.DataArray
-    """The points that were fitted."""
+    data: xr.DataArray | None
+    """The points that were fitted. None if the result was saved without them."""
     candidates: pd.DataFrame | None = None
     """Where a range of counts was given: each count, its shape and its BIC (lower is better)."""
 
@@ -114,7 +115,7 @@ class Mixture(MixtureModel):
 
     def summary(self) -> Summary:
         model = super().summary()
-        facts = {"Points": f"{len(self.data):,}"} | model.facts
+        facts = ({} if self.data is None else {"Points": f"{len(self.data):,}"}) | model.facts
         facts["Status"] = self.status.explanation
         facts["Solver"] = f"{self.solver.title}, seed {self.seed}, {self.seconds:.3g} s"
         return Summary(model.title, facts, model.table, self.notes)

@@ -12,7 +12,8 @@ import pandas as pd
 from tensorviz.errors import InputError, whole_number
 from tensorviz.memory import check_memory
 from tensorviz.models.canonical import diverging_components, diverging_note
-from tensorviz.models.summary import Summarized, Summary, counted
+from tensorviz.models.storage import Saveable
+from tensorviz.models.summary import Summary, counted
 from tensorviz.solvers.base import MAX_RANK, MAX_STARTS, Solution, run
 from tensorviz.solvers.descent import lbfgs
 from tensorviz.solvers.monitor import Monitor, Status, Track
@@ -26,7 +27,7 @@ MEASURE = "relative error"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SymmetricDecomposition(Summarized):
+class SymmetricDecomposition(Saveable):
     """The sum of weights[j] times the outer power of vectors[:, j], largest in size first."""
 
     weights: np.ndarray

@@ -15,6 +15,7 @@ from tensorviz.memory import check_memory
 from tensorviz.models.canonical import canonical, diverging_components, diverging_note, is_matrix
 from tensorviz.models.decomposition import Decomposition, label_factors
 from tensorviz.models.summary import counted
+from tensorviz.prepare import Preparation, Step
 from tensorviz.solvers import Adam, Monitor, Solver, solver_for
 from tensorviz.solvers.base import MAX_STARTS, Problem, Solution
 from tensorviz.solvers.deviance import Deviance
@@ -36,9 +37,13 @@ class Task:
     unit: float
     loss: Loss
     nonnegative: tuple[bool, ...]
+    preparation: Preparation
 
     @classmethod
-    def of(cls, data: xr.DataArray, loss: Loss, nonnegative: Modes) -> "Task":
+    def of(
+        cls, data: xr.DataArray, loss: Loss, nonnegative: Modes, steps: Step | Iterable[Step] = ()
+    ) -> "Task":
+        data, preparation = Preparation.of(data, steps)
         constrained = _constrained_modes(loss.nonnegative or nonnegative, data)
         tensor, unit = as_tensor(data, 0 if loss.domain is REAL else SPARSE_BELOW)
         if reason := objection(loss, data):
@@ -52,7 +57,7 @@ class Task:
                     f"Values near {unit:.0e} are too extreme for this loss. Rescale them."
                 )
             loss = loss.adapted(tensor.sample(20_000, np.random.default_rng(0)).values)
-        return cls(data, tensor, unit, loss, constrained)
+        return cls(data, tensor, unit, loss, constrained, preparation)
 
     def problem(
         self, rank: int, asked: Solver, starts: int | None, seed: int
@@ -98,6 +103,7 @@ class Task:
             nonnegative=tuple(str(mode) for mode, flag in zip(data.dims, constrained) if flag),
             starts=problem.starts,
             seed=problem.seed,
+            preparation=self.preparation,
             data=data,
         )
 

@@ -11,7 +11,8 @@ import xarray as xr
 
 from tensorviz.errors import InputError, whole_number
 from tensorviz.models.decomposition import coords_of, label_factors
-from tensorviz.models.summary import Summarized, Summary
+from tensorviz.models.storage import Saveable
+from tensorviz.models.summary import Summary
 from tensorviz.tensors import hosvd
 from tensorviz.tensors.dense import DenseTensor, sum_of_squares
 from tensorviz.tensors.intake import as_labelled, as_tensor, mode_position, shape_text
@@ -19,7 +20,7 @@ from tensorviz.tensors.unfolding import Unfolding
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Tucker(Summarized):
+class Tucker(Saveable):
     core: np.ndarray
     factors: dict[str, xr.DataArray]
     """For each mode, index × component with orthonormal columns."""
@@ -151,29 +152,19 @@ class _Cutter:
         while self._rng is not None and 3 * width < min(unfolding.rows, unfolding.columns):
             sketch = self._rng.standard_normal((width, unfolding.rows))
             sketch = hosvd.iterated(unfolding, hosvd.iterated(unfolding, sketch))
-            axes, energies = _axes(Unfolding(unfolding.contract_rows(sketch), [0]), False)
+            axes, energies = hosvd.axes_of(Unfolding(unfolding.contract_rows(sketch), [0]))
             axes, unseen = axes @ sketch, max(left - energies.sum(), 0)
             if self._ranks or unseen + energies[-5:].sum() + 1e-14 * left <= allowed:
                 break
             width *= 2
         else:
-            (axes, energies), unseen = _axes(unfolding, 0 < allowed < 1e-12 * left), 0.0
+            (axes, energies), unseen = hosvd.axes_of(unfolding, 0 < allowed < 1e-12 * left), 0.0
         tails = np.append(energies[::-1].cumsum()[::-1], 0)[1:] + unseen
         rank = (
             min(self._ranks[mode], len(axes)) if self._ranks else int((tails > allowed).sum()) + 1
         )
         self.energies[mode], self.lost = energies, self.lost + tails[rank - 1]
         return axes[:rank] * np.where((axes[:rank] ** 3).sum(axis=1, keepdims=True) < 0, -1, 1)
-
-
-def _axes(unfolding: Unfolding, precise: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Left singular vectors as rows, and squared singular values. A Gram matrix is quicker."""
-    if precise or unfolding.rows > unfolding.columns:
-        matrix = np.hstack(unfolding.slabs, dtype=float)
-        axes, values, _ = np.linalg.svd(matrix, full_matrices=False)
-        return axes.T, values**2
-    energies, axes = np.linalg.eigh(unfolding.gram())
-    return axes.T[::-1], np.maximum(energies[::-1], 0)
 
 
 def _ranks(ranks: Any, data: xr.DataArray) -> list[int]:

@@ -15,7 +15,7 @@ from tensorviz.plots.styles import ModeStyle, choose_styles, colour_by, mode_tit
 from tensorviz.plots.theme import GREY, RED, add_legend, new_figure, plain, shorten, theme
 from tensorviz.tensors import kruskal
 from tensorviz.tensors.intake import is_sparse
-from tensorviz.tensors.slices import Lines, lines_of
+from tensorviz.tensors.slices import Lines, lines_of, take
 
 MOST_LINES = 80
 MOST_POINTS = 600
@@ -45,7 +45,7 @@ def draw_slice(
     along = along or min(others, key=lambda name: (styles[name].kind != "line", -len(others[name])))
     axis = ModeAxis(look_up("other mode", along, others), ModeStyle("line"))
     across = [name for name in others if name != along]
-    data = result.data.isel({mode: index}).transpose(*across, along)
+    data = take(result.fitted_data(), {mode: np.array([index])}).transpose(mode, *across, along)
     lines, count = lines_of(data, MOST_LINES), data.size // len(axis.order)
     weights = result.weights * result.factors[mode].values[index]
     units = [others[name].values.T for name in (*across, along)]
@@ -69,7 +69,7 @@ def draw_slice(
         if shown < count:
             plot.title.text = plain(f"{shorten(title, 22)} ({shown} of {count:,} lines)")
         # Among mostly empty lines the mean would lie flat on zero, so the sum is shown.
-        if is_sparse(result.data) and 0 < 20 * np.nanmax(np.abs(means), initial=0) < np.nanmax(
+        if is_sparse(data) and 0 < 20 * np.nanmax(np.abs(means), initial=0) < np.nanmax(
             np.abs(lines.values), initial=0
         ):
             means, names = means * count, ("sum", "model's sum")

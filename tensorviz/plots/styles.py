@@ -11,7 +11,7 @@ import xarray as xr
 from bokeh.palettes import Viridis256
 
 from tensorviz.errors import InputError, look_up
-from tensorviz.models.decomposition import CPModel, label_text
+from tensorviz.models.decomposition import CPModel, label_text, metadata
 from tensorviz.plots.theme import GREY, PALETTE, shorten
 
 KINDS = ("bars", "line", "points")
@@ -34,16 +34,6 @@ class ModeStyle:
     fill: str | None = None
     marks: str | None = None
     sort: str | None = None
-
-
-def metadata(factor: xr.DataArray) -> dict[str, pd.Series]:
-    """The columns that describe the indices of a factor's mode, other than its labels."""
-    mode = factor.dims[0]
-    return {
-        str(name): pd.Series(coordinate.values)
-        for name, coordinate in factor.coords.items()
-        if coordinate.dims == (mode,) and name != mode
-    }
 
 
 def changes(column: pd.Series) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Alternating least squares as in the textbook."""
 
-from tensorviz.solvers.base import Problem, Solution, Solver
-from tensorviz.solvers.monitor import Monitor, Status, Track
+from tensorviz.solvers.base import Problem, Solution, Solver, best_of
+from tensorviz.solvers.monitor import Monitor, Track
 from tensorviz.solvers.starts import random_start
 from tensorviz.solvers.sweeps import Run, Sweeper
 
@@ -22,6 +22,6 @@ class ALS(Solver):
             for start in range(1, problem.starts + 1)
         ]
         Sweeper(tensor, nonnegative, accelerated=False).run(runs)
-        best = min(runs, key=lambda run: run.error)
-        status = best.track.status or Status.ITERATION_LIMIT
-        return Solution(best.factors, best.error, status, runs.index(best) + 1)
+        return best_of(
+            Solution(r.factors, r.error, r.track.ending, k) for k, r in enumerate(runs, 1)
+        )

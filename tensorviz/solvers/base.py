@@ -1,9 +1,10 @@
 """What every solver is given, and what it gives back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from threading import Lock
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import param
@@ -19,6 +20,15 @@ MAX_RANK = 1000
 MAX_STARTS = 1000
 
 
+@dataclass
+class Series:
+    """What the fits of a sweep share. In one, every start is taken to its end."""
+
+    highest_rank: int
+    compression: Any = None
+    lock: Lock = field(default_factory=Lock)
+
+
 @dataclass(frozen=True)
 class Problem:
     tensor: Stored
@@ -27,6 +37,7 @@ class Problem:
     nonnegative: tuple[bool, ...]
     starts: int
     seed: int
+    series: "Series | None" = None
 
     @cached_property
     def deviance(self) -> Deviance:
@@ -42,6 +53,8 @@ class Solution(NamedTuple):
     error: float
     status: Status
     start: int
+    ends: tuple[Factors, ...] = ()
+    """Where each start ended, the best first."""
 
 
 class Method(param.Parameterized):
@@ -85,6 +98,11 @@ class Solver(Method):
 
     def solve(self, problem: Problem, monitor: Monitor) -> Solution:
         raise NotImplementedError
+
+
+def best_of(solutions: Iterable[Solution]) -> Solution:
+    ranked = sorted(solutions, key=lambda solution: solution.error)
+    return ranked[0]._replace(ends=tuple(solution.factors for solution in ranked))
 
 
 def run(solve: Callable[[], Solution], monitor: Monitor, measure: str, progress: bool) -> Solution:

@@ -28,15 +28,11 @@ class Deviance:
     @cached_property
     def null(self) -> float:
         """The deviance of the best constant. For constant data, a stand-in on the data's scale."""
-        tensor, loss = self.tensor, self.loss
-        if isinstance(loss, Gaussian):
-            null, scale = (
-                tensor.sum_squares - tensor.observed_count * tensor.mean**2,
-                tensor.sum_squares,
-            )
-        else:
-            null, scale = self._of_constant(self._best_constant()), abs(self.least)
-        return null if null > 1e-10 * scale > 0 or null > 1e-6 else scale or tensor.observed_count
+        tensor, squared = self.tensor, isinstance(self.loss, Gaussian)
+        variation = tensor.sum_squares - tensor.observed_count * tensor.mean**2
+        if variation < 1e-13 * tensor.sum_squares:
+            return tensor.sum_squares if squared else tensor.observed_count
+        return variation if squared else self._of_constant(self._best_constant())
 
     def of(self, factors: Factors) -> float:
         return self.tensor.accumulate(self.terms, factors)[0] - self.least

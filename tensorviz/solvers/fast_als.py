@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import param
 
-from tensorviz.solvers.base import Problem, Solution, Solver
+from tensorviz.solvers.base import Problem, Series, Solution, Solver
 from tensorviz.solvers.cores import Core, expand, pays_off
-from tensorviz.solvers.monitor import Monitor, Status, Track
+from tensorviz.solvers.monitor import Monitor, Track
 from tensorviz.solvers.starts import algebraic_start, feasible, random_start, seeded_start
 from tensorviz.solvers.sweeps import Run, Sweeper
 from tensorviz.tensors import hosvd
@@ -55,36 +55,51 @@ class _Search:
         self.tensor: Any = problem.tensor
         self.rank, self.nonnegative = problem.rank, problem.nonnegative
         self.rng = problem.stream(0)
-        self.width = self.rank + 5 + self.rank // 4
+        highest = problem.series.highest_rank if problem.series else self.rank
+        self.width = highest + 5 + highest // 4
         self.dense, self.complete = isinstance(self.tensor, DenseTensor), self.tensor.complete
         self.compressed = self.dense and solver.compress and pays_off(self.tensor.shape, self.width)
         self.affordable = self.tensor.work * self.rank < 2_000_000
         """Whether many models can be run on the data itself."""
-        self.rough = max(ROUGH, solver.tolerance or 0)
+        self.hurried = problem.series is not None and not self.affordable
+        """In a large sweep, components beyond the true rank are not worth perfecting."""
+        self.rough = max(10 * ROUGH if self.hurried else ROUGH, solver.tolerance or 0)
         self.bases: hosvd.Bases = {}
         self.core_misfit = inf
 
     def solve(self) -> Solution:
         runs = self._run_starts()
         best, start = runs[0], runs[0].track.start or 1
+        ends = tuple(run.factors for run in runs)
         if self.compressed:
             best = Run(best.factors, self._track(start, "full data"))
             self._polish(best, self.rough)
         for attempt in range(self.solver.swaps):
-            if self._is_clear(best):
+            if self._is_clear(best) or (
+                self.problem.series and not self._has_a_spare(best, attempt)
+            ):
                 break
-            better = self._challenge(best, [] if attempt else self._rivals(runs))
+            better = self._challenge(best, [] if attempt or self.hurried else self._rivals(runs))
             if better is None:
                 break
             best = Run(better.factors, self._track(start, "swapped"))
             self._polish(best, self.rough)
         self._polish(best, self._tolerance(best))
-        return Solution(best.factors, best.error, best.track.status or Status.CONVERGED, start)
+        return Solution(best.factors, best.error, best.track.ending, start, ends)
+
+    def _has_a_spare(self, run: Run, attempt: int) -> bool:
+        """In a large sweep, look for a missed component only where one stands idle."""
+        energies = np.sort(unique_energy(run.factors).min(axis=0))
+        idle = self.rank > 1 and energies[0] < 0.1 * energies[1]
+        idle = idle and energies[1] > self._hidden(run) * self.tensor.sum_squares
+        return attempt == 0 and (idle or not self.hurried)
 
     def _tolerance(self, run: Run) -> float:
         """A large, well-determined model is done once its steps are far below its noise."""
         if self.solver.tolerance is not None:
             return self.solver.tolerance
+        if self.hurried or (self.problem.series and not self._is_clear(run)):
+            return self.rough
         if self.tensor.work < 1e6 or not self._is_clear(run):
             return FINE
         parameters = self.rank * sum(self.tensor.shape)
@@ -93,21 +108,18 @@ class _Search:
         )
 
     def _track(self, start: int | None, stage: str = "", limit: float = inf) -> Track:
-        iterations = int(min(limit, self.solver.max_iterations))
+        iterations = int(
+            min(limit, self.solver.max_iterations, 300 if self.problem.series else inf)
+        )
         return Track(self.monitor, start, stage, self.rough, iterations)
 
     def _run_starts(self) -> list[Run]:
         """Every start, roughly converged, as models of the data. The best comes first."""
-        filled = self.tensor if self.complete else self.tensor.completed(self._rank_one())
-        core, values = None, filled.values
-        if self.compressed:
-            guesses = {
-                mode: hosvd.orthonormal(self.rng.standard_normal((self.width, size)))
-                for mode, size in enumerate(self.tensor.shape)
-                if size > self.width
-            }
-            values, self.bases = hosvd.improve(values, guesses, passes=2)
-            core = Core(values, self.bases, filled, self.nonnegative)
+        series = self.problem.series or Series(self.rank)
+        with series.lock:
+            series.compression = series.compression or self._compress()
+        core, values = series.compression
+        self.bases = core.bases if core else {}
         numbers = range(1, self.problem.starts + 1)
         stand_in = core.tensor if core else self.tensor
         models = [
@@ -128,11 +140,27 @@ class _Search:
             runs[0].track.stage = DIRECT
         for run in runs:
             run.track.estimated = self.compressed and not self.complete
-        self._race(runs, core)
+        self._race(runs, core, to_the_end=self.problem.series is not None)
         runs.sort(key=lambda run: run.error)
         if core and self.complete:
             self.core_misfit = runs[0].error ** 2 - core.outside
         return runs
+
+    def _compress(self) -> tuple[Core | None, np.ndarray]:
+        """The core if there is one, and the values of a complete tensor to start from."""
+        filled = self.tensor if self.complete else self.tensor.completed(self._rank_one())
+        if not self.compressed:
+            return None, filled.values
+        rng = np.random.default_rng([self.problem.seed, 0, 1])
+        guesses = {
+            mode: hosvd.orthonormal(rng.standard_normal((self.width, size)))
+            for mode, size in enumerate(self.tensor.shape)
+            if size > self.width
+        }
+        values, bases = hosvd.improve(
+            filled.values, guesses, passes=3 if self.problem.series else 2
+        )
+        return Core(values, bases, filled, self.nonnegative), values
 
     def _rank_one(self) -> Factors:
         """A first guess at the missing entries."""
@@ -140,16 +168,19 @@ class _Search:
         Sweeper(self.tensor, [False] * len(self.nonnegative)).run([run])
         return run.factors
 
-    def _race(self, runs: Sequence[Run], core: Core | None, bar: float = inf) -> None:
+    def _race(
+        self, runs: Sequence[Run], core: Core | None, bar: float = inf, to_the_end: bool = False
+    ) -> None:
         """Run models of the core, or else of the data, and leave them as models of the data."""
         tensor, lift, outside = (
             (core.tensor, core.lift, core.outside) if core else (self.tensor, list, 0)
         )
 
         def unbeatable(run: Run) -> bool:
-            return self._weakest(run) > 4 * max(run.error**2 - outside, 0)
+            return not to_the_end and self._weakest(run) > 4 * max(run.error**2 - outside, 0)
 
-        Sweeper(tensor, self.nonnegative, True, PATIENCE, lift, unbeatable).run(runs, bar)
+        patience = inf if to_the_end else PATIENCE
+        Sweeper(tensor, self.nonnegative, True, patience, lift, unbeatable).run(runs, bar)
         for run in runs:
             run.factors = lift(run.factors)
 
@@ -175,10 +206,12 @@ class _Search:
     def _is_clear(self, run: Run) -> bool:
         """Whether even the weakest component explains more than a missed one could."""
         left = run.error**2
-        # A component shows in the core unless noise hides it from the sketch.
-        hidden = left * 6 * sqrt(max(self.tensor.shape) / self.tensor.size)
-        missed = min(left, 4 * self.core_misfit + hidden)
+        missed = min(left, 4 * self.core_misfit + self._hidden(run))
         return left < 1e-13 or self._weakest(run) > missed * (10 if self.affordable else 1)
+
+    def _hidden(self, run: Run) -> float:
+        """The largest share of the data that noise could hide from the core's sketch."""
+        return run.error**2 * 6 * sqrt(max(self.tensor.shape) / self.tensor.size)
 
     def _weakest(self, run: Run) -> float:
         """The share of the data that only the weakest component explains. Zero if they cancel."""

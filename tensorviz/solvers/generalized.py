@@ -13,7 +13,7 @@ from tensorviz.tensors.base import Sums, Terms
 from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.entries import Sample
 from tensorviz.tensors.kruskal import Factors
-from tensorviz.tensors.sparse import SparseTensor, added, sampled_sums
+from tensorviz.tensors.sparse import MODEL_SUM, SparseTensor, added, sampled_sums
 
 
 class CPObjective(Objective):
@@ -107,28 +107,24 @@ class CPObjective(Objective):
         )
 
     @cached_property
-    def _known_part(self) -> tuple[int, float] | None:
-        """The power and multiple of m that the loss is close to at the zeros of sparse data."""
-        if not isinstance(self.tensor, SparseTensor):
-            return None
-        if self.loss.at_zero:
-            return self.loss.at_zero, 1.0
+    def _slope_at_zero(self) -> float:
+        """The multiple of m that the loss is close to at the zeros of sparse data, if any."""
+        if not isinstance(self.tensor, SparseTensor) or not self.loss.nonnegative:
+            return 0.0
         near, nearer = self.loss.derivative(np.zeros(2), np.array([1e-8, 1e-10]))
-        return (1, float(near)) if self.loss.nonnegative and np.isclose(near, nearer) else None
+        return float(near) if np.isclose(near, nearer) else 0.0
 
     def _sampled(self, sample: Sample, factors: Factors, against: Factors | None) -> Sums:
         """What has a closed form is summed exactly, so only the remainder adds noise."""
         with np.errstate(all="ignore"):
-            if self._known_part is None or not isinstance(self.tensor, SparseTensor):
+            if not (slope := self._slope_at_zero) or not isinstance(self.tensor, SparseTensor):
                 return sampled_sums(sample, self._terms, factors, against)
-            power, multiple = self._known_part
-            known = Terms(lambda x, m: m**power, lambda x, m: power * m ** (power - 1), power)
             remainder = self._terms._replace(
-                value=lambda x, m: self.loss.value(x, m) - multiple * m**power,
-                slope=lambda x, m: self.loss.derivative(x, m) - multiple * power * m ** (power - 1),
+                value=lambda x, m: self.loss.value(x, m) - slope * m,
+                slope=lambda x, m: self.loss.derivative(x, m) - slope,
             )
-            total, gradients = self.tensor.as_zeros(known, factors, against)
-            exact = multiple * total, [multiple * gradient for gradient in gradients]
+            total, gradients = self.tensor.as_zeros(MODEL_SUM, factors, against)
+            exact = slope * total, [slope * gradient for gradient in gradients]
             return added(exact, sampled_sums(sample, remainder, factors, against))
 
 

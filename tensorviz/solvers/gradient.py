@@ -25,20 +25,30 @@ class GradientSolver(Solver):
     def solve(self, problem: Problem, monitor: Monitor) -> Solution:
         objective = CPObjective(problem.deviance, problem.rank, problem.nonnegative)
         begin, trials = warm_starter(problem, monitor), []
+        trial = self.trial_iterations * (
+            10 if problem.tensor.work * problem.rank < 1e5 or problem.series else 1
+        )
         for start in range(1, problem.starts + 1):
             x, track = (
                 objective.pack(begin(start)),
                 self.track(monitor, start, self.key, self.sampled),
             )
             if problem.starts > 1:
-                track.max_iterations = min(self.trial_iterations, self.max_iterations)
+                track.max_iterations = min(trial, self.max_iterations)
                 x = self.descend(objective, x, track, problem.stream(start))
             trials.append((min(track.errors, default=np.inf), start, x, track))
-        _, start, x, track = min(trials, key=lambda trial: trial[:2])
+        trials.sort(key=lambda tried: tried[:2])
+        _, start, x, track = trials[0]
         track.max_iterations = self.max_iterations
         if len(track.errors) < self.max_iterations:
             x = self.descend(objective, x, track, problem.stream(0))
-        return Solution(objective.model(x), np.nan, track.ending, start)
+        return Solution(
+            objective.model(x),
+            np.nan,
+            track.ending,
+            start,
+            tuple(objective.model(tried[2]) for tried in trials),
+        )
 
     def descend(
         self, objective: CPObjective, x: np.ndarray, track: Track, rng: np.random.Generator

@@ -105,6 +105,10 @@ class Monitor:
         """End the fit at its next step, keeping the best model so far."""
         self._stop.set()
 
+    @property
+    def stopped(self) -> bool:
+        return self._stop.is_set()
+
     def check(self) -> None:
         """Halt if asked or out of time, once there is a model to keep."""
         if self.best is not None:

@@ -8,7 +8,7 @@ import numpy as np
 import param
 
 from tensorviz.memory import check_memory
-from tensorviz.solvers.base import Problem, Solution, Solver
+from tensorviz.solvers.base import Problem, Solution, Solver, best_of
 from tensorviz.solvers.monitor import Monitor, Status, Track
 from tensorviz.solvers.starts import random_start
 from tensorviz.solvers.updates import solve_free, solve_nonnegative
@@ -57,7 +57,7 @@ class RandomizedALS(Solver):
             sweep = partial(self._sweep, tensor, problem.nonnegative, rng)
             factors = self._iterate(factors, sweep, error, track, unmix)
             found.append(Solution(unmix(factors), min(track.errors), track.ending, start))
-        return min(found, key=lambda solution: solution.error)._replace(error=np.nan)
+        return best_of(found)._replace(error=np.nan)
 
     def _iterate(
         self,

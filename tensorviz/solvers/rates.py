@@ -5,9 +5,8 @@ import numpy as np
 from tensorviz.solvers.monitor import Monitor, Track
 from tensorviz.solvers.starts import seeded_start
 from tensorviz.tensors import kruskal
-from tensorviz.tensors.base import Terms
 from tensorviz.tensors.kruskal import Factors
-from tensorviz.tensors.sparse import SparseTensor
+from tensorviz.tensors.sparse import MODEL_SUM, SparseTensor
 
 
 def fit_rates(
@@ -51,19 +50,18 @@ def _merged(factors: Factors, rank: int) -> Factors:
 def _multiply_up(tensor: SparseTensor, factors: Factors, track: Track) -> Factors:
     """Multiplicative updates, overshot for as long as the loss keeps falling."""
     entries, values, floor = tensor.entries, tensor.values, 1e-10 * tensor.mean
-    rates = Terms(lambda x, m: m, lambda x, m: np.ones_like(m), 1)
     lowest, overshoot = np.inf, 1.0
     while True:
         trial = list(factors)
         for mode in range(len(trial)):
             track.monitor.check_stop()
             ratios = entries.product(values, entries.table(trial), mode, floor)
-            ratios /= np.maximum(tensor.as_zeros(rates, trial, trial)[1][mode], 1e-200)
+            ratios /= np.maximum(tensor.as_zeros(MODEL_SUM, trial, trial)[1][mode], 1e-200)
             updated = trial[mode] * np.minimum(ratios, 1e12) ** overshoot
             # A loading that reached zero could never return.
             trial[mode] = np.maximum(updated, 1e-9 * updated.mean(axis=1, keepdims=True) + 1e-100)
         logs = np.log(entries.model(entries.table(trial)) + floor)
-        loss = (tensor.as_zeros(rates, trial, None)[0] - values @ logs) / values.sum()
+        loss = (tensor.as_zeros(MODEL_SUM, trial, None)[0] - values @ logs) / values.sum()
         if not loss < lowest and overshoot > 1:
             overshoot = 1.0
             continue

@@ -1,7 +1,7 @@
 """What a solver may ask of a tensor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
@@ -122,6 +122,10 @@ class Stored(Tensor):
     @abstractmethod
     def worst_entries(self, factors: Factors, count: int) -> list[tuple[int, ...]]:
         """The places of large residuals."""
+
+    @abstractmethod
+    def project(self, matrices: Sequence[np.ndarray]) -> np.ndarray:
+        """The small array left by multiplying each mode by a matrix. Gaps count as zeros."""
 
     def completed(self, factors: Factors) -> "Stored":
         """A tensor without missing entries that resembles this one, given a model of it."""

@@ -1,10 +1,11 @@
 """Tensors held as NumPy arrays, complete or with missing entries."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from tensorviz.tensors import hosvd
 from tensorviz.tensors.base import (
     Mttkrp,
     NormalEquations,
@@ -110,6 +111,9 @@ class DenseTensor(Stored):
 
     def fibers(self, mode: int, places: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         return np.moveaxis(self.values, mode, -1)[tuple(places)].astype(float, copy=False), None
+
+    def project(self, matrices: Sequence[np.ndarray]) -> np.ndarray:
+        return hosvd.project(self.values, dict(enumerate(matrices)))
 
     def coarse(self, function: Callable[[np.ndarray], np.ndarray], peak: float) -> np.ndarray:
         """A function of the entries in one byte each, with `peak` as 127. Enough for a start."""

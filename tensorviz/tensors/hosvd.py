@@ -49,6 +49,16 @@ def iterated(unfolding: Unfolding, guess: np.ndarray) -> np.ndarray:
     return orthonormal(unfolding.contract_columns(unfolding.contract_rows(guess)))
 
 
+def axes_of(unfolding: Unfolding, precise: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Left singular vectors as rows, and squared singular values. A Gram matrix is quicker."""
+    if precise or unfolding.rows > unfolding.columns:
+        matrix = np.hstack(unfolding.slabs, dtype=float)
+        axes, values, _ = np.linalg.svd(matrix, full_matrices=False)
+        return axes.T, values**2
+    energies, axes = np.linalg.eigh(unfolding.gram())
+    return axes.T[::-1], np.maximum(energies[::-1], 0)
+
+
 def truncate(array: np.ndarray, guesses: Mapping[int, np.ndarray]) -> tuple[np.ndarray, Bases]:
     modes = _cheapest_first(array, guesses)
     return sequential(array, modes, lambda u: iterated(u, guesses[u.modes[0]]))

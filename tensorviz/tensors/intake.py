@@ -105,7 +105,7 @@ def first_outside(data: xr.DataArray, holds: Callable[[np.ndarray], np.ndarray])
             return _first_zero(data) if sparse and not holds(np.zeros(1))[0] else None
     index = seen + int(wrong.argmax())
     place = data.data.coords[:, index] if sparse else np.unravel_index(index, data.shape)
-    return f"{block[wrong][0]:.10g} at {place_text(data, list(place))}"
+    return f"{block[wrong][0]:.8g} at {place_text(data, list(place))}"
 
 
 def _first_zero(data: xr.DataArray) -> str | None:

@@ -21,6 +21,7 @@ from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.entries import Entries, Sample, random_places
 from tensorviz.tensors.kruskal import Factors
 
+MODEL_SUM = Terms(lambda x, m: m, lambda x, m: np.ones_like(m), at_zero=1)
 MOST_VISITED = 3e8
 """Places. A loss with no closed form at zero visits them all up to here, and samples beyond."""
 
@@ -118,6 +119,22 @@ class SparseTensor(Stored):
         weights = np.repeat([listed / len(chosen), self.size / half], [len(chosen), zeros.shape[1]])
         entries = Entries(np.hstack([self.entries.places(chosen), zeros]), self.shape)
         return Sample(entries, np.r_[self.values[chosen], np.zeros(zeros.shape[1])], weights)
+
+    def project(self, matrices: Sequence[np.ndarray]) -> np.ndarray:
+        half, sizes = len(matrices) // 2, [len(matrix) for matrix in matrices]
+        core, step = (
+            np.zeros((prod(sizes[:half]), prod(sizes[half:]))),
+            2**20 // prod(sizes[half:]) + 1,
+        )
+        for first in range(0, len(self.values), step):
+            chosen = slice(first, first + step)
+            rows = [matrix.T[k] for matrix, k in zip(matrices, self.entries.places(chosen))]
+            core += (
+                kruskal.khatri_rao(rows[:half]).T
+                * self.values[chosen]
+                @ kruskal.khatri_rao(rows[half:])
+            )
+        return core.reshape(sizes)
 
     def part(self, count: int, rng: np.random.Generator) -> "SparseTensor":
         """About this many of the nonzeros, enlarged to stand for them all."""
