@@ -6,8 +6,7 @@ Other computers may reach such a server, so visitors can open by path only the f
 import sys
 from pathlib import Path
 
-from tensorviz.dashboard.app import Dashboard
-from tensorviz.dashboard.sources import FileAccess
+from tensorviz.dashboard.app import for_visitor
+from tensorviz.dashboard.host import Host
 
-folder = Path(sys.argv[1]) if sys.argv[1:] else None
-Dashboard(access=FileAccess(folder=folder)).attach().servable()
+for_visitor(Host(folder=Path(sys.argv[1]) if sys.argv[1:] else None)).servable()

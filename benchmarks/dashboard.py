@@ -26,7 +26,7 @@ STOP = """async ([button, line]) => {
 def measure(browser):
     began = perf_counter()
     with dashboard() as process:
-        tab = Tab(browser, process.address)
+        tab = Tab(browser, process.address, ready="canvas")
         opening = perf_counter() - began
         tab.pick("Solver", "Plain ALS")
         tab.unfold("Advanced")

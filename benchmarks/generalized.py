@@ -19,7 +19,7 @@ import pyttb
 from peers import silenced
 from pyttb.gcp.fg_setup import setup
 from pyttb.gcp.handles import Objectives
-from pyttb.gcp.optimizers import LBFGSB, Adam
+from pyttb.gcp.optimizers import LBFGSB
 from timing import SHARED, header, median_time, row, seconds, timed, wanted
 
 import tensorviz as tv
@@ -54,6 +54,9 @@ def genten(method, **options):
             else pygenten.make_gt_tensor
         )
         with silenced():
+            if method is pygenten.gcp_opt:  # It ignores the time limit, so set one in iterations.
+                probe = method(convert(tensor), **settings | {"maxiters": 4})[-1]
+                settings["maxiters"] = int(budget / (probe[3].cum_time - probe[2].cum_time))
             model, *_, history = method(convert(tensor), **settings)
         steps = [history[k] for k in range(1, history.size())]
         if loss == "gaussian":

@@ -4,16 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tensorviz import analysis, datasets, losses, plots, prepare, simulate, solvers
+    from tensorviz import analysis, datasets, io, losses, plots, prepare, simulate, solvers
     from tensorviz.analysis.racing import race
     from tensorviz.analysis.sweeping import Sweep, sweep
+    from tensorviz.dashboard.notebook import explore
     from tensorviz.errors import InputError
     from tensorviz.io import load, load_points
+    from tensorviz.io.exports import export
+    from tensorviz.io.results import load_result
     from tensorviz.models.cp import decompose
     from tensorviz.models.decomposition import Decomposition
     from tensorviz.models.mixture import Mixture, fit_mixture
     from tensorviz.models.symmetric import decompose_symmetric
     from tensorviz.models.tucker import Tucker, compress
+    from tensorviz.plots.report import report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,13 +31,18 @@ __all__ = [
     "datasets",
     "decompose",
     "decompose_symmetric",
+    "explore",
+    "export",
     "fit_mixture",
+    "io",
     "load",
     "load_points",
+    "load_result",
     "losses",
     "plots",
     "prepare",
     "race",
+    "report",
     "simulate",
     "solvers",
     "sweep",
@@ -45,6 +54,10 @@ _HOMES = {
     "InputError": "errors",
     "decompose": "models.cp",
     "load": "io",
+    "explore": "dashboard.notebook",
+    "report": "plots.report",
+    "export": "io.exports",
+    "load_result": "io.results",
     "Sweep": "analysis.sweeping",
     "sweep": "analysis.sweeping",
     "Tucker": "models.tucker",

@@ -1,12 +1,18 @@
 """Refusing at once what would not fit in memory."""
 
+from contextvars import ContextVar
+from math import inf
+
 import psutil
 
 from tensorviz.errors import InputError
 
+ALLOWANCE = ContextVar("allowance", default=inf)
+"""The bytes that one job may take, on a server that many share."""
 
-def available_bytes() -> int:
-    return psutil.virtual_memory().available
+
+def available_bytes() -> float:
+    return min(psutil.virtual_memory().available, ALLOWANCE.get())
 
 
 def bytes_text(count: float) -> str:

@@ -45,4 +45,4 @@ def test_bad_input_gets_one_line(run, line, cause):
 def test_a_busy_port_is_named(run):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
-        assert f"Cannot use port {port}" in run(f"--port {port} --no-browser").stderr
+        assert f"Cannot listen at 127.0.0.1:{port}" in run(f"--port {port} --no-browser").stderr

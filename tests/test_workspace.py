@@ -1,11 +1,13 @@
 """The dashboard's state, without a browser."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import tensorviz as tv
+from tensorviz.dashboard.host import Host
 from tensorviz.dashboard.jobs import MOST_SNAPSHOTS
-from tensorviz.dashboard.sources import FileAccess
 from tensorviz.dashboard.state import Workspace
 
 
@@ -24,7 +26,7 @@ def plain_als(workspace, iterations):
 
 def test_a_failed_load_keeps_data_and_result(workspace):
     data, run = workspace.data, workspace.run
-    workspace.open("absent.npy", lambda: tv.load("absent.npy"))
+    workspace.open("absent.npy", partial(tv.load, "absent.npy"))
     workspace.wait()
     assert "no file absent.npy" in workspace.error
     assert workspace.data is data
@@ -57,10 +59,10 @@ def test_snapshots_are_bounded_and_span_the_run(workspace):
 def test_a_shared_folder_is_all_that_visitors_reach(tmp_path):
     (folder := tmp_path / "shared").mkdir()
     (folder / "link").symlink_to(tmp_path)
-    access = FileAccess(folder=folder)
+    access = Host(folder=folder)
     assert access.resolve('"x.npy"') == folder.resolve() / "x.npy"
     for outside in ("../x.npy", str(tmp_path / "x.npy"), "link/x.npy"):
         with pytest.raises(tv.InputError, match="only the files in the folder"):
             access.resolve(outside)
     with pytest.raises(tv.InputError, match="no file by path"):
-        FileAccess().resolve(str(folder / "x.npy"))
+        Host().resolve(str(folder / "x.npy"))

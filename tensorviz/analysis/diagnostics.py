@@ -66,8 +66,7 @@ def consistency_on(tensor: Stored, unit: float, result: Decomposition) -> float:
     defined = order > 2 and rank <= min(tensor.shape) and rank**order < 1e7 and result.weights.all()
     if not defined or not isinstance(result.loss, Gaussian):
         return np.nan
-    shares = (result.weights / unit) ** (1 / order)
-    factors = [own * shares[:, None] for own in known_units(result)]
+    factors = kruskal.absorb(result.weights / unit, known_units(result))
     core = tensor.completed(factors).project([np.linalg.pinv(factor.T) for factor in factors])
     core[(np.arange(rank),) * order] -= 1
     return float(100 - 100 * (core**2).sum() / rank)

@@ -61,6 +61,7 @@ def race(
     order: int = 3,
     solvers: Iterable[str | MixtureSolver] = RUNNERS,
     truth: MixtureModel | None = None,
+    starts: int | None = None,
     seed: int = 0,
     monitor: Monitor | None = None,
     report: Callable[[Race], None] = lambda race: None,
@@ -78,7 +79,13 @@ def race(
     result = Race(measure, ())
     for solver in map(as_solver, solvers):
         memory = solver.working_bytes(len(data), data.shape[1], components, order)
-        settings = {"order": order, "solver": solver, "seed": seed, "progress": False}
+        settings = {
+            "order": order,
+            "solver": solver,
+            "starts": starts,
+            "seed": seed,
+            "progress": False,
+        }
         steps: list[Step] = []
         monitor.listeners.append(steps.append)
         try:

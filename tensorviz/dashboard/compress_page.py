@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from typing import Any
 
 import panel as pn
 import param
@@ -11,6 +10,7 @@ from tensorviz import plots
 from tensorviz.dashboard import widgets
 from tensorviz.dashboard.jobs import Worker
 from tensorviz.dashboard.page import Page
+from tensorviz.dashboard.save_panel import save_section
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import control, heading
 from tensorviz.models.tucker import compress
@@ -26,17 +26,21 @@ class Compression(Worker):
     )
     randomized = param.Boolean(False, doc="Quicker where the ranks are far below the sizes.")
 
-    def run(self, data: Any) -> None:
+    def run(self, workspace: Workspace) -> None:
         ranks = [int(k) if k.isdecimal() else k for k in re.findall(r"[^\s,;x×]+", self.ranks)]
         goal = {"ranks": ranks[0] if len(ranks) == 1 else ranks}
         goal = goal if self.goal == "ranks" else {"error": self.bound}
-        work = partial(compress, data, randomized=self.randomized, **goal)  # type: ignore[arg-type]
-        self.start("Compressing", lambda _: work(), lambda job: setattr(self, "result", job.value))
+        work = partial(compress, randomized=self.randomized, **goal)  # type: ignore[arg-type]
+        self.start(
+            "Compressing",
+            lambda _: work(workspace.loaded()),
+            lambda job: setattr(self, "result", job.value),
+        )
 
 
 class CompressPage(Page):
     def __init__(self, workspace: Workspace, data_panel: pn.Column, dark: bool) -> None:
-        self.worker = self.state = state = Compression()
+        self.worker = self.state = state = Compression(host=workspace.host)
         self.workspace, self.dark, self._data = workspace, dark, None
         self._status = widgets.StatusLine(state, workspace)
         self._errors, self._spectra = widgets.picture(), widgets.picture()
@@ -48,7 +52,8 @@ class CompressPage(Page):
             control(state.param.ranks, visible=by_ranks),
             control(state.param.bound, visible=by_ranks.rx.not_()),
             control(state.param.randomized),
-            widgets.button("Compress", lambda: state.run(workspace.data), size="medium"),
+            widgets.button("Compress", lambda: state.run(workspace), size="medium"),
+            save_section(state, lambda: state.result),
         ]
         errors = [heading("Error against compression"), self._errors]
         spectra = [heading("The spectrum of each mode"), self._spectra]
@@ -61,7 +66,7 @@ class CompressPage(Page):
         state = self.state
         if self._data is not self.workspace.data:
             self._data, state.result = self.workspace.data, None
-            state.run(self._data)
+            state.run(self.workspace)
         model = state.result
         self._errors.object = model and plots.compression(model, dark=self.dark, height=460)
         self._spectra.object = model and plots.spectra(model, dark=self.dark, height=460)

@@ -2,32 +2,34 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import panel as pn
 import panel_material_ui as mui
+import param
 
 from tensorviz.dashboard import sources, widgets
-from tensorviz.dashboard.sources import FileAccess
+from tensorviz.dashboard.host import Upload
+from tensorviz.dashboard.jobs import Worker
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import FIELD, WIDE
-from tensorviz.io import SUFFIXES, load
+from tensorviz.errors import InputError
+from tensorviz.io import SUFFIXES
+from tensorviz.memory import bytes_text
 from tensorviz.tensors.intake import is_sparse, shape_text
 
-MOST_UPLOAD_BYTES = 2**30
 
-
-def data_panel(workspace: Workspace, access: FileAccess) -> pn.Column:
-    variable = mui.TextInput(label="Variable (if the file holds several)", **FIELD)
-
-    def open_file(name: str, read: Callable[..., Any]) -> None:
-        workspace.open(name, partial(read, variable=variable.value.strip() or None), rank=3)
+def data_panel(workspace: Workspace, open_file: Callable[[Any], None]) -> pn.Column:
+    def files() -> pn.Column:
+        hint = "Or a saved result. The Import page lets you name modes and attach metadata."
+        return widgets.column(
+            file_picker(workspace, SUFFIXES, open_file), widgets.text(hint, small=True)
+        )
 
     forms = {
         "Example": lambda: example_menu(sources.EXAMPLES, workspace),
         "Generate": lambda: _generators(workspace),
-        "File": lambda: pn.Column(file_picker(access, SUFFIXES, load, open_file), variable, **WIDE),
+        "File": files,
     }
     return widgets.column(widgets.heading("Data"), switcher(forms), about(workspace))
 
@@ -43,43 +45,42 @@ def switcher(forms: dict[str, Callable[[], Any]]) -> pn.Column:
 
 
 def file_picker(
-    access: FileAccess,
-    suffixes: tuple[str, ...],
-    reader: Callable[..., Any],
-    opened: Callable[[str, Callable[..., Any]], None],
+    worker: Worker, suffixes: tuple[str, ...], opened: Callable[[Any], None], verb: str = "Load"
 ) -> pn.Column:
-    """An upload button and a path field. `opened` gets a file's name and a function to read it."""
+    """An upload button, and a path field where the host allows one."""
+    host = worker.host
     upload = mui.FileInput(
-        label="Upload a file", max_file_size=MOST_UPLOAD_BYTES, variant="outlined", **FIELD
+        label="Upload a file", max_file_size=host.upload_bytes, variant="outlined", **FIELD
     )
     path = mui.TextInput(
-        label="Or a path on this computer" if access.anywhere else "Or a file in the shared folder",
-        visible=access.anywhere or access.folder is not None,
+        label="Or a path on this computer" if host.anywhere else "Or a file in the shared folder",
         **FIELD,
     )
 
-    def open_chosen() -> None:
-        typed = path.value_input or ""
-        if upload.value is not None and not typed.strip():
-            name = Path(upload.filename).name
-            opened(name, partial(sources.load_upload, name, upload.value, reader))
-        else:
-            name = Path(typed.strip().strip("\"'")).name
-            opened(name, lambda **options: reader(access.resolve(typed), **options))
+    def attempt(find: Callable[[], Any]) -> None:
+        try:
+            opened(find())
+        except InputError as error:
+            worker.error = str(error)
+
+    def open_path() -> None:
+        attempt(lambda: host.resolve(path.value_input or ""))
 
     def open_upload(event: Any) -> None:
         if event.new is not None:
-            path.param.update(value="", value_input="")
-            open_chosen()
+            attempt(lambda: Upload(upload.filename, event.new))
+            with param.parameterized.discard_events(upload):
+                upload.value = None  # The file is on the disk now, so free the memory.
 
     upload.param.watch(open_upload, "value", onlychanged=False)
-    path.param.watch(lambda _: open_chosen(), "enter_pressed")
-    formats = widgets.text(f"Reads {', '.join(suffixes)}", small=True)
-    return pn.Column(upload, path, widgets.button("Load", open_chosen), formats, **WIDE)
+    path.param.watch(lambda _: open_path(), "enter_pressed")
+    by_path = [path, widgets.button(verb, open_path)] if host.anywhere or host.folder else []
+    limits = f"Reads {', '.join(suffixes)}. Uploads can be {bytes_text(host.upload_bytes)}."
+    return widgets.column(upload, *by_path, widgets.text(limits, small=True))
 
 
 def generator_form(
-    generators: dict[str, sources.Generator], made: Callable[[str, Callable[[], Any], dict], None]
+    generators: dict[str, sources.Generator], made: Callable[[str, partial, dict], None]
 ) -> pn.Column:
     """Sliders for each generator. `made` gets its name, a function to run it, and the settings."""
     choice = mui.Select(
@@ -89,7 +90,7 @@ def generator_form(
 
     def generate() -> None:
         settings = {name: widget.value for name, widget in controls[choice.value].items()}
-        make = partial(generators[choice.value].make, **settings)
+        make = generators[choice.value].call(settings)
         made(f"{choice.value} (simulated)", make, settings)
 
     shown = pn.Column(objects=pn.bind(lambda name: list(controls[name].values()), choice), **WIDE)
@@ -115,7 +116,7 @@ def example_menu(names: Mapping[str, tuple], state: Any) -> pn.Column:
 
 
 def _generators(workspace: Workspace) -> pn.Column:
-    def made(name: str, make: Callable[[], Any], settings: dict) -> None:
+    def made(name: str, make: partial, settings: dict) -> None:
         planted = settings.get("rank") or settings.get("chemicals") or settings.get("groups") or 8
         loss = "poisson" if settings.get("signal") == "spikes" else "gaussian"
         loss = "bernoulli_odds" if "messages" in settings else loss
@@ -126,7 +127,7 @@ def _generators(workspace: Workspace) -> pn.Column:
 
 def _describe(data: Any, name: str) -> str:
     if data is None:
-        return ""
+        return name and f"{name}, saved without its data"
     listed = f"Sparse, with {data.data.nnz:,} nonzeros" if is_sparse(data) else ""
     lines = [
         name,

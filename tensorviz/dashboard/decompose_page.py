@@ -4,14 +4,19 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import panel as pn
 import param
 from bokeh.events import Tap
 
+from tensorviz.analysis import findings
 from tensorviz.dashboard import widgets
 from tensorviz.dashboard.model_panel import advanced_controls, loss_section, model_controls
 from tensorviz.dashboard.page import Page
 from tensorviz.dashboard.player import Player
+from tensorviz.dashboard.prepare_panel import prepare_section
+from tensorviz.dashboard.save_panel import save_section
+from tensorviz.dashboard.script import script
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.style_panel import StylePanel
 from tensorviz.dashboard.widgets import control
@@ -48,8 +53,10 @@ class DecomposePage(Page):
         self._player = Player(self._show_frame)
         self._view = CurveView()
         self._grid_pane, self._curve_pane, self._raw_pane = (widgets.picture() for _ in range(3))
+        self._meaning = widgets.text(small=True, css_classes=["meaning"])
         self._grid: FactorGrid | None = None
         self._drawn: Any = None
+        self._labels: list[pd.Index] = []
         self._live: Step | None = None
         self._live_units: kruskal.Factors | None = None
         self._raw_due: float | None = None
@@ -58,16 +65,26 @@ class DecomposePage(Page):
             data_panel,
             model_controls(workspace, control(workspace.param.rank)),
             widgets.run_and_stop(workspace, workspace.fit),
+            prepare_section(workspace),
             loss_section(workspace, lambda: self.dark),
             advanced_controls(workspace),
             widgets.folded("Plot style", lambda: self._styles.view),
+            save_section(
+                workspace,
+                lambda: workspace.run and workspace.run.result,
+                lambda: script(workspace.source, workspace.run.result) if workspace.run else "",
+            ),
         ]
         self.main = [self._status.view, self._lay_out()]
         self._view.param.watch(lambda _: self.redraw(), "against")
-        workspace.param.watch(self._forget_data, "data", precedence=0)
+        workspace.param.watch(self._forget_data, ["data", "data_name"], precedence=0)
         workspace.param.watch(lambda *_: self._show_state(), ["run", "job"], precedence=1)
         workspace.param.watch(lambda _: self._show_live(), "ticks")
         self.redraw()
+
+    @property
+    def is_active(self) -> bool:
+        return self._player.playing or self._raw_due is not None
 
     def poll(self) -> None:
         # The raw data follows a moment later, so that it never holds up the status or the factors.
@@ -84,12 +101,12 @@ class DecomposePage(Page):
 
     def _lay_out(self) -> pn.FlexBox:
         hint = widgets.text("Click a bar, line or point to see the data behind it.", small=True)
-        left = [widgets.heading("Factors"), self._grid_pane, hint]
+        left = [widgets.heading("Factors"), self._grid_pane, hint, self._meaning]
         title = widgets.titled("Convergence", widgets.toggle(self._view.param.against))
         right = [title, self._curve_pane, self._player.view, self._raw_pane]
         return widgets.side_by_side((left, 640), (right, 320))
 
-    def _forget_data(self, _: Any) -> None:
+    def _forget_data(self, *_: Any) -> None:
         self._styles.reset()
         self._selected = self._drawn = self._grid = None
         self._grid_pane.object = self._raw_pane.object = None
@@ -100,7 +117,7 @@ class DecomposePage(Page):
         self._live = self._live_units = None
         if workspace.job is not None:
             self._player.load(0)
-            self._raw_pane.visible = False
+            self._raw_pane.visible, self._meaning.object = False, ""
             self._status.say([f"{workspace.activity}…"])
         elif workspace.run is None:
             self._player.load(0)
@@ -111,6 +128,9 @@ class DecomposePage(Page):
             self._status.say(*outcome(result))
             self._draw_grid(result)
             self._styles.offer(result)
+            self._meaning.object = " ".join(
+                f"Component {k} {v}." for k, v in findings(result).items()
+            )
             self._curve_pane.visible = True
             self._curves.show(result.history, result.best_start, result.measure)
             self._player.load(len(workspace.run.snapshots) + 1)
@@ -136,7 +156,7 @@ class DecomposePage(Page):
             return
         weights, units = _frame(step, self._live_units)
         if self._live_units is None:
-            self._draw_grid(CPModel(weights, label_factors(units, self.workspace.data)))
+            self._draw_grid(CPModel(weights, label_factors(units, monitor.data)))
         self._live, self._live_units = step, units
         self._show_values(weights, units, step)
 
@@ -159,6 +179,9 @@ class DecomposePage(Page):
         """Build the grid anew only if its shape or style differs from the one on show."""
         styles = self._styles.styles(model)
         sorted_by_model = any(style.sort == "component" for style in styles.values())
+        labels = [factor.get_index(mode) for mode, factor in model.factors.items()]
+        if len(labels) != len(self._labels) or not all(map(pd.Index.equals, labels, self._labels)):
+            self._labels, self._drawn, self._selected = labels, None, None
         wanted = (model.rank, styles, self.dark, model if sorted_by_model else None)
         if wanted != self._drawn:
             self._drawn, self._grid = wanted, FactorGrid(model, styles, self.dark)
@@ -180,6 +203,8 @@ class DecomposePage(Page):
         if self._selected is None or self.workspace.run is None or self.workspace.job is not None:
             return
         result, (mode, index) = self.workspace.run.result, self._selected
+        if result.data is None:
+            return
         plot = draw_slice(result, mode, index, self._styles.styles(result), None, self.dark, 280)
         self._raw_pane.param.update(object=plot, visible=True)
 

@@ -1,18 +1,24 @@
 """Work in a background thread, and the snapshots that it leaves for replay."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from math import inf
-from threading import Thread
+from threading import TIMEOUT_MAX, Semaphore, Thread, Timer
 from typing import Any, NamedTuple
 
 import param
 
-from tensorviz.errors import InputError
+from tensorviz.dashboard.host import OWN_COMPUTER, Host
+from tensorviz.errors import Ambiguous, InputError
+from tensorviz.memory import ALLOWANCE
+from tensorviz.models.storage import options_of
 from tensorviz.solvers import Monitor, Step
 from tensorviz.solvers.fast_als import DIRECT
 from tensorviz.solvers.monitor import Halt
+from tensorviz.threads import CORES
 
+_CORES = Semaphore(max(CORES, 2))  # Shared by the jobs of all tabs.
 MOST_SNAPSHOTS = 120
 SNAPSHOT_BYTES = 100e6
 
@@ -30,7 +36,7 @@ def offer(owner: param.Parameterized, name: str, choices: dict[str, Any]) -> Non
 
 def copy_of(options: Any) -> Any:
     """A loss or solver that later edits in the page do not reach."""
-    return type(options)(**{k: v for k, v in options.param.values().items() if k != "name"})
+    return type(options)(**options_of(options))
 
 
 class Recorder:
@@ -65,8 +71,11 @@ class Recorder:
 class Job:
     """Calls `work(monitor)` in a thread, and holds its value or why it failed."""
 
-    def __init__(self, work: Callable[[Monitor], Any], finish: Callable[["Job"], None]) -> None:
-        self.monitor, self.finish = Monitor(), finish
+    def __init__(
+        self, work: Callable[[Monitor], Any], finish: Callable[["Job"], None], host: Host
+    ) -> None:
+        self.monitor, self.finish, self._host = Monitor(), finish, host
+        self.overran = self.ambiguous = False
         self.recorder = Recorder(self.monitor)
         self.value: Any = None
         self.failure: str | None = None
@@ -75,9 +84,10 @@ class Job:
 
     def _run(self, work: Callable[[Monitor], Any]) -> None:
         try:
-            self.value = work(self.monitor)
+            with self._turn():
+                self.value = work(self.monitor)
         except InputError as error:
-            self.failure = str(error)
+            self.failure, self.ambiguous = str(error), isinstance(error, Ambiguous)
         except Halt:
             self.failure = "Stopped before there was anything to show."
         except MemoryError:
@@ -86,10 +96,32 @@ class Job:
             logging.getLogger("tensorviz").exception("A dashboard job failed")
             self.failure = f"Something went wrong: {type(error).__name__}: {error}"
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Wait for a core, and hold it within the host's limits."""
+        while not _CORES.acquire(timeout=0.05):
+            self.monitor.notice = "Waiting for a free core."
+            self.monitor.check_stop()
+        self.monitor.notice = ""
+        ALLOWANCE.set(self._host.job_bytes)
+        limit = Timer(min(self._host.job_seconds, TIMEOUT_MAX), self._overrun)
+        limit.daemon = True
+        limit.start()
+        try:
+            yield
+        finally:
+            limit.cancel()
+            _CORES.release()
+
+    def _overrun(self) -> None:
+        self.overran = True
+        self.monitor.stop()
+
 
 class Worker(param.Parameterized):
     """State with at most one job. Only `poll` and the user's actions change it, never a thread."""
 
+    host = param.ClassSelector(class_=Host, default=OWN_COMPUTER, instantiate=False)
     job = param.ClassSelector(class_=Job, default=None)
     activity = param.String(doc="What the job is doing, in words.")
     error = param.String(doc="Why the latest action failed.")
@@ -100,11 +132,19 @@ class Worker(param.Parameterized):
     ) -> None:
         """Begin a job. The one that it replaces is stopped, and its outcome is never shown."""
         self.stop()
-        self.param.update(job=Job(work, finish), activity=activity, error="")
+        self.param.update(job=Job(work, finish, self.host), activity=activity, error="")
 
     def stop(self) -> None:
         if self.job is not None:
             self.job.monitor.stop()
+
+    def cancel(self) -> None:
+        """Stop the job, and never show its outcome."""
+        self.stop()
+        self.param.update(job=None, activity="")
+
+    def failed(self, job: Job) -> None:
+        """Called in place of the job's `finish`."""
 
     def poll(self) -> None:
         if (job := self.job) is None:
@@ -114,8 +154,9 @@ class Worker(param.Parameterized):
             return
         with param.parameterized.batch_call_watchers(self):
             self.param.update(job=None, activity="", error=job.failure or "")
-            if job.failure is None:
-                job.finish(job)
+            (job.finish if job.failure is None else self.failed)(job)
+            if job.overran:
+                self.error = f"This server ends each run after {self.host.job_seconds:g} s."
 
     def wait(self) -> None:
         """Block until no job is left."""

@@ -11,7 +11,8 @@ from tensorviz import datasets, simulate
 from tensorviz.analysis.racing import Race, race
 from tensorviz.dashboard.jobs import Job, Run, Worker, copy_of, offer
 from tensorviz.dashboard.sources import SEEDS, Generator
-from tensorviz.models.mixture import fit_mixture
+from tensorviz.errors import InputError
+from tensorviz.models.mixture import Mixture, fit_mixture
 from tensorviz.plots.cloud_plot import truth_of
 from tensorviz.solvers.mixture import SOLVERS
 from tensorviz.tensors.cloud import POINT
@@ -47,6 +48,7 @@ GENERATORS = {
 class MixtureState(Worker):
     data = param.ClassSelector(class_=xr.DataArray, default=None)
     data_name = param.String()
+    source = param.Parameter(doc="The call that made the data.")
     run = param.Parameter(doc="The run on show. It always belongs to `data`.")
     race = param.ClassSelector(class_=Race, default=None)
 
@@ -62,7 +64,7 @@ class MixtureState(Worker):
         super().__init__(**values)
         offer(self, "solver", {solver.title: solver() for solver in SOLVERS.values()})
 
-    def use(self, data: xr.DataArray, name: str, components: int | None = None) -> None:
+    def use(self, data: xr.DataArray | None, name: str, components: int | None = None) -> None:
         count = components or self.components
         self.param.update(data=data, data_name=name, run=None, race=None, components=count)
 
@@ -70,6 +72,7 @@ class MixtureState(Worker):
         self, name: str, read: Callable[[], xr.DataArray], components: int | None = None
     ) -> None:
         def finish(job: Job) -> None:
+            self.source = read
             self.use(job.value, name, components)
             if name in EXAMPLES:
                 self.order = 4 if job.value.shape[1] == 75 else 3
@@ -77,28 +80,54 @@ class MixtureState(Worker):
 
         self.start(f"Loading {name}", lambda monitor: read(), finish)
 
+    def show(self, result: Mixture, name: str) -> None:
+        """Take a finished result, and the points in it if there are any."""
+        self.cancel()
+        self.use(result.data, name, result.components)
+        self.param.update(source=None, run=Run(result, []))
+
+    def loaded(self) -> xr.DataArray:
+        if self.data is None:
+            raise InputError("This model was saved without its points. Load some to fit another.")
+        return self.data
+
     def fit(self, counts: range | None = None) -> None:
         """Fit the chosen number of components, or the best of several."""
         settings = {"order": self.order, "seed": self.seed, "drop_missing": self.drop_missing}
         wanted, solver = counts or self.components, copy_of(self.solver)
-        work = partial(fit_mixture, self.data, wanted, solver=solver, progress=False, **settings)
+
+        def work(monitor: Any) -> Mixture:
+            return fit_mixture(
+                self.loaded(), wanted, solver=solver, progress=False, monitor=monitor, **settings
+            )
 
         def finish(job: Job) -> None:
             snapshots = [] if counts else job.recorder.steps
             self.param.update(run=Run(job.value, snapshots), components=job.value.components)
 
-        self.start("Fitting", lambda monitor: work(monitor=monitor), finish)
+        self.start("Fitting", work, finish)
 
     def suggest(self) -> None:
-        self.fit(range(1, min(max(8, self.components + 4), len(self.data)) + 1))
+        most = max(8, self.components + 4)
+        self.fit(range(1, 1 + (most if self.data is None else min(most, len(self.data)))))
 
     def start_race(self) -> None:
-        data = self.data.dropna(POINT) if self.drop_missing else self.data
-        settings = {"order": self.order, "seed": self.seed, "truth": truth_of(data)}
-        work = partial(race, data, self.components, **settings)
-        self.race = None
-        self.start(
-            "Racing",
-            lambda monitor: work(monitor=monitor, report=monitor.publish),
-            lambda job: setattr(self, "race", job.value),
+        count, settings, drop = (
+            self.components,
+            {"order": self.order, "seed": self.seed},
+            self.drop_missing,
         )
+
+        def work(monitor: Any) -> Race:
+            data = self.loaded().dropna(POINT) if drop else self.loaded()
+            return race(
+                data,
+                count,
+                truth=truth_of(data),
+                monitor=monitor,
+                report=monitor.publish,
+                **settings,
+            )
+
+        self.race = None
+        self.start("Racing", work, lambda job: setattr(self, "race", job.value))

@@ -1,5 +1,7 @@
 """The Mixtures page: recover the means of a cloud, and race the ways of doing it."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,8 @@ from tensorviz.dashboard import data_panel, widgets
 from tensorviz.dashboard.mixture_state import EXAMPLES, GENERATORS, MixtureState
 from tensorviz.dashboard.page import Page
 from tensorviz.dashboard.player import Player
-from tensorviz.dashboard.sources import FileAccess
+from tensorviz.dashboard.save_panel import save_section
+from tensorviz.dashboard.script import script
 from tensorviz.dashboard.widgets import column, control, heading
 from tensorviz.errors import InputError
 from tensorviz.io import points as point_files
@@ -37,7 +40,7 @@ class CloudView(param.Parameterized):
 
 
 class MixturesPage(Page):
-    def __init__(self, state: MixtureState, access: FileAccess, dark: bool) -> None:
+    def __init__(self, state: MixtureState, dark: bool) -> None:
         self.worker = self.state = state
         self.dark, self._view = dark, CloudView()
         self._status, self._player = widgets.StatusLine(state), Player(self._show_frame)
@@ -49,13 +52,18 @@ class MixturesPage(Page):
         self._race: Race | None = None
         view = self._view.param
         self.sidebar = [
-            self._data_panel(access),
+            self._data_panel(),
             heading("Model"),
             control(state.param.components),
             control(state.param.solver),
             widgets.run_and_stop(state, state.fit),
             widgets.button("Suggest a number of components", state.suggest, variant="outlined"),
             widgets.folded("Advanced", self._advanced),
+            save_section(
+                state,
+                lambda: state.run and state.run.result,
+                lambda: script(state.source, state.run.result) if state.run else "",
+            ),
             heading("View"),
             control(view.color),
             control(view.onto),
@@ -71,11 +79,15 @@ class MixturesPage(Page):
         state.param.watch(lambda *_: self.redraw(), ["run", "job", "race"], precedence=1)
         state.param.watch(lambda _: self._show_live(), "ticks")
         view.watch(lambda *_: self.redraw(), ["dimensions", "color", "onto", "columns"])
-        if state.data is None:
+        if state.data is None and state.run is None:
             state.open(*next((name, *example) for name, example in EXAMPLES.items()))
         else:
             self._offer_views()
             self.redraw()
+
+    @property
+    def is_active(self) -> bool:
+        return self._player.playing or super().is_active
 
     def poll(self) -> None:
         super().poll()
@@ -94,18 +106,21 @@ class MixturesPage(Page):
         self._table.show(None if result is None else result.summary().table.iloc[:, :4])
         if state.data is not None:
             self._draw_cloud(result)
+        else:
+            self._cloud = self._cloud_pane.object = self._drawn = None
         self._player.load(len(state.run.snapshots) + 1 if result and state.job is None else 0)
 
-    def _data_panel(self, access: FileAccess) -> pn.Column:
+    def _data_panel(self) -> pn.Column:
         state = self.state
 
         def made(name: str, make: Any, settings: dict) -> None:
             state.open(name, make, settings["r"])
 
+        def open_file(file: Any) -> None:
+            state.open(Path(file).name, partial(point_files.load_points, file))
+
         def files() -> pn.Column:
-            picker = data_panel.file_picker(
-                access, point_files.SUFFIXES, point_files.load_points, state.open
-            )
+            picker = data_panel.file_picker(state, point_files.SUFFIXES, open_file)
             return column(picker, control(state.param.drop_missing))
 
         forms = {
@@ -121,6 +136,8 @@ class MixturesPage(Page):
 
     def _offer_views(self) -> None:
         data, view = self.state.data, self._view
+        if data is None:
+            return
         names = [str(name) for name in data[COLUMN].values]
         self._drawn = False  # Nothing is drawn until all choices suit the new points.
         view.param.update(color=FOUND, columns=[])
@@ -146,7 +163,9 @@ class MixturesPage(Page):
         monitor = self.state.job.monitor
         if self.state.activity == "Racing" and monitor.partial is not self._race:
             self._show_race(monitor.partial)
-        self._status.say([f"{self.state.activity}: {monitor.seconds:.1f} s so far."])
+        self._status.say(
+            [f"{self.state.activity}: {monitor.notice or f'{monitor.seconds:.1f} s so far.'}"]
+        )
         if monitor.best is not None and self._cloud is not None:
             self._cloud.show(*monitor.best.model()[:2])
 
@@ -174,6 +193,6 @@ def _outcome(result: Any) -> tuple[list[str], str]:
         f"{result.status.explanation} Found {counted(result.components, 'component')} as "
         f"{SHAPES[result.shape]} ({result.solver.title}, {result.seconds:.2g} s)."
     )
-    if (truth := truth_of(result.data)) is not None:
+    if result.data is not None and (truth := truth_of(result.data)) is not None:
         line += f" The means are off by {np.sqrt(np.mean(result.errors(truth) ** 2)):.3g}."
     return [line, *result.notes], "good" if result.status == Status.CONVERGED else "warning"

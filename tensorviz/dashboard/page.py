@@ -16,6 +16,11 @@ class Page:
     shown = True
     _stale = False
 
+    @property
+    def is_active(self) -> bool:
+        """Whether there is anything to poll for."""
+        return self.worker.job is not None
+
     def set_shown(self, shown: bool) -> None:
         self.shown = shown
         if self._stale:

@@ -1,64 +1,122 @@
-"""Serving the dashboard to this computer alone."""
+"""Serving the dashboard: to this computer alone, unless an address is given."""
 
 import gc
+import ipaddress
 import logging
+import socket
 import webbrowser
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
-import xarray as xr
+import psutil
 from tornado.netutil import bind_sockets
 
-from tensorviz.dashboard.state import fitted_example
-from tensorviz.errors import InputError
+from tensorviz.dashboard.host import OWN_COMPUTER, Host
+from tensorviz.errors import Ambiguous, InputError
 
 USUAL_PORT = 5006
+LOOPBACK = "127.0.0.1"
 
 
-def serve(data: xr.DataArray | None, file: str | None, port: int | None, browser: bool) -> None:
-    port = _free_port(port)
+def serve(
+    file: str | None,
+    options: dict[str, Any],
+    port: int | None,
+    browser: bool,
+    address: str = LOOPBACK,
+    folder: Path | None = None,
+) -> None:
     gc.disable()  # Collecting during the imports would find nothing and take a fifth of the time.
-    warm_up = Thread(target=fitted_example if data is None else None, daemon=True)
+    from tensorviz.dashboard.state import fitted_example
+
+    port, (content, source) = free_port(port, address), _content(file, options)
+    warm_up = Thread(target=fitted_example if file is None else None, daemon=True)
     warm_up.start()  # The example is fitted while Panel is imported.
-    import panel as pn
+    from tensorviz.dashboard.app import Dashboard, for_visitor
 
-    from tensorviz.dashboard.app import Dashboard
-    from tensorviz.dashboard.sources import FileAccess
+    host = OWN_COMPUTER if address in (LOOPBACK, "localhost") else Host(folder=folder)
 
-    server = pn.serve(
-        lambda: Dashboard(data, Path(file or "").name, FileAccess(anywhere=True)).attach(),
-        port=port,
-        address="127.0.0.1",
-        websocket_origin=[f"localhost:{port}", f"127.0.0.1:{port}"],
-        title="tensorviz",
-        show=False,
-        start=False,
-        verbose=False,
-        # A closed tab's session, and with it its run, ends within seconds.
-        check_unused_sessions_milliseconds=1000,
-        unused_session_lifetime_milliseconds=10_000,
-    )
+    def page() -> Any:
+        if file is None or content is not None:
+            return for_visitor(host, content, Path(file or "").name, source)
+        dashboard = Dashboard(host)
+        dashboard.workspace.undecided = Path(file)
+        return dashboard.attach()
+
+    server = make_server(page, address, port)
     warm_up.join()
     gc.freeze()
     gc.enable()
-    # Panel leaves one such complaint for each update that was on its way to a tab when it closed.
-    logging.getLogger("asyncio").addFilter(lambda log: "WebSocketClosedError" not in str(log.msg))
     server.start()
-    address = f"http://localhost:{port}"
-    print(f"The dashboard is at {address}. Press Ctrl-C to end it.", flush=True)
+    link = f"http://{_names(address)[0]}:{port}"
+    print(f"The dashboard is at {link}. Press Ctrl-C to end it.", flush=True)
     if browser:
-        Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        Thread(target=webbrowser.open, args=(link,), daemon=True).start()
     with suppress(KeyboardInterrupt):
         server.io_loop.start()
 
 
-def _free_port(port: int | None) -> int:
+def make_server(page: Any, address: str, port: int, **options: Any) -> Any:
+    import panel as pn
+
+    # Panel leaves one such complaint for each update that was on its way to a tab when it closed.
+    logging.getLogger("asyncio").addFilter(lambda log: "WebSocketClosedError" not in str(log.msg))
+    return pn.serve(
+        page,
+        port=port,
+        address=address,
+        websocket_origin=[f"{name}:{port}" for name in _names(address)],
+        title="tensorviz",
+        verbose=False,
+        # A closed tab's session, and with it its run, ends within seconds.
+        check_unused_sessions_milliseconds=1000,
+        unused_session_lifetime_milliseconds=15_000,
+        **({"show": False, "start": False} | options),
+    )
+
+
+def free_port(port: int | None, address: str = LOOPBACK) -> int:
     try:
-        (probe,) = bind_sockets(USUAL_PORT if port is None else port, "127.0.0.1")
+        probes = bind_sockets(USUAL_PORT if port is None else port, address, socket.AF_INET)
     except OSError as error:
         if port is None:
-            return _free_port(0)
-        raise InputError(f"Cannot use port {port}: {error.strerror}. Choose another.") from error
-    with probe:
+            return free_port(0, address)
+        raise InputError(f"Cannot listen at {address}:{port}: {error.strerror}.") from error
+    with probes[0] as probe:
         return probe.getsockname()[1]
+
+
+def _content(file: str | None, options: dict[str, Any]) -> tuple[Any, partial | None]:
+    """What a file holds, and the call that read it. Nothing if the user has yet to say how."""
+    from tensorviz.io import load
+    from tensorviz.io.results import is_result, load_result
+
+    if file is None:
+        return None, None
+    if file.lower().endswith(".nc") and is_result(file):
+        return load_result(file), None
+    with suppress(Ambiguous):
+        return (source := partial(load, file, **options))(), source
+    return None, None
+
+
+def _names(address: str) -> list[str]:
+    """The names under which browsers may reach the server, the best one first."""
+    if address in (LOOPBACK, "localhost"):
+        return ["localhost", LOOPBACK]
+    with suppress(ValueError):
+        if ipaddress.ip_address(address).is_unspecified:
+            links = (link for card in psutil.net_if_addrs().values() for link in card)
+            own = sorted(
+                (k.address for k in links if k.family == socket.AF_INET), key=LOOPBACK.__eq__
+            )
+            return [
+                *own,
+                socket.gethostname().lower(),
+                f"{socket.gethostname().lower()}.local",
+                "localhost",
+            ]
+    return [address]

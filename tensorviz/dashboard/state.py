@@ -1,16 +1,19 @@
 """What one tab holds: its tensor, the settings, and the latest run."""
 
-from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import param
 import xarray as xr
 
+from tensorviz.analysis.sweeping import Sweep
 from tensorviz.dashboard import sources
 from tensorviz.dashboard.jobs import Job, Run, Worker, copy_of, offer
+from tensorviz.errors import InputError
 from tensorviz.losses import LOSSES
 from tensorviz.models.cp import decompose
+from tensorviz.models.decomposition import Decomposition
+from tensorviz.models.storage import options_of
 from tensorviz.models.task import objection
 from tensorviz.solvers import SOLVERS, Auto
 from tensorviz.solvers.base import MAX_RANK, MAX_STARTS
@@ -22,6 +25,10 @@ MOST_RUNS = 20
 class Workspace(Worker):
     data = param.ClassSelector(class_=xr.DataArray, default=None)
     data_name = param.String()
+    source = param.Parameter(doc="The call that made the data.")
+    undecided = param.Parameter(doc="A file that cannot be read until the user says how.")
+    steps = param.List([], doc="They prepare the data for each fit.")
+    sweep = param.ClassSelector(class_=Sweep, default=None)
     run = param.Parameter(doc="The run on show. It always belongs to `data`.")
     runs = param.Dict({}, doc="The latest runs on this data, by name.")
     objections = param.Dict({}, doc="For each loss that does not suit the data, why not.")
@@ -46,42 +53,78 @@ class Workspace(Worker):
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)
         self._losses, self._count = {key: loss() for key, loss in LOSSES.items()}, 0
+        self._opening: partial | None = None
         offer(self, "loss", self._losses)
         offer(self, "solver", {solver.title: solver() for solver in (Auto, *SOLVERS.values())})
 
-    @classmethod
-    def with_example(cls) -> "Workspace":
-        """A workspace on the maze, already fitted."""
-        workspace, example = cls(), fitted_example()
-        workspace.use(example.data, example.data_name, example.rank, example.objections)
-        workspace.keep(example.run)
-        return workspace
+    def use_example(self) -> None:
+        """Show the maze, already fitted."""
+        example = fitted_example()
+        self.use(example.data, example.data_name, example.rank, example.objections, example.source)
+        self.keep(example.run)
 
     def use(
-        self, data: xr.DataArray, name: str, rank: int | None = None, objections: dict | None = None
+        self,
+        data: xr.DataArray | None,
+        name: str,
+        rank: int | None = None,
+        objections: dict | None = None,
+        source: partial | None = None,
     ) -> None:
         self.objections = _objections(data) if objections is None else objections
         suited = {key: loss for key, loss in self._losses.items() if key not in self.objections}
         self.loss, self.nonnegative_modes = self._losses["gaussian"], []
         self.param.loss.objects = suited
-        self.param.nonnegative_modes.objects = list(data.dims)
-        self.param.update(data=data, data_name=name, run=None, runs={}, rank=rank or self.rank)
+        self.param.nonnegative_modes.objects = [] if data is None else list(data.dims)
+        fresh = {"run": None, "runs": {}, "sweep": None, "steps": [], "source": source}
+        self.param.update(data=data, data_name=name, rank=rank or self.rank, **fresh)
 
     def open(
-        self,
-        name: str,
-        read: Callable[[], xr.DataArray],
-        rank: int | None = None,
-        loss: str = "gaussian",
+        self, name: str, source: partial, rank: int | None = None, loss: str = "gaussian"
     ) -> None:
         """Load data in the background, then fit it. If loading fails, all stays as it was."""
 
         def finish(job: Job) -> None:
-            self.use(job.value[0], name, rank, job.value[1])
+            self.use(job.value[0], name, rank, job.value[1], source)
             self.loss = self._losses[loss]
             self.fit()
 
-        self.start(f"Loading {name}", lambda _: (data := read(), _objections(data)), finish)
+        self._opening = source
+        self.start(f"Loading {name}", lambda _: (data := source(), _objections(data)), finish)
+
+    def failed(self, job: Job) -> None:
+        if job.ambiguous and self._opening is not None:
+            self.param.update(error="", undecided=self._opening.args[0])
+
+    def show(self, result: Decomposition | Sweep, name: str) -> None:
+        """Take a finished result, and the data in it if there is any."""
+        model = result.best() if isinstance(result, Sweep) else result
+        self.cancel()
+        self.use(model.data, name)
+        self.adopt(model)
+        self.steps = []  # Its data is prepared already.
+        self.sweep = result if isinstance(result, Sweep) else None
+        self.keep(Run(model, []))
+
+    def adopt(self, result: Decomposition) -> None:
+        """Take over the settings that led to a result."""
+        if (loss := self.param.loss.names.get(result.loss.key)) is not None:
+            loss.param.update(options_of(result.loss))
+            self.loss = loss
+        chosen = [
+            mode for mode in result.nonnegative if mode in self.param.nonnegative_modes.objects
+        ]
+        kinds = {0: NO_MODES, len(result.factors): ALL_MODES}
+        kind = NO_MODES if result.loss.nonnegative else kinds.get(len(chosen), SOME_MODES)
+        self.param.update(
+            rank=result.rank, seed=result.seed, constraint=kind, nonnegative_modes=chosen
+        )
+        self.steps = list(result.preparation.steps) if result.data is not self.data else []
+
+    def loaded(self) -> xr.DataArray:
+        if self.data is None:
+            raise InputError("This model was saved without its data. Load data to fit another.")
+        return self.data
 
     def settings(self) -> dict[str, Any]:
         """The arguments of `decompose`, copied so that later edits do not reach a run."""
@@ -92,14 +135,15 @@ class Workspace(Worker):
             "nonnegative": modes[self.constraint],
             "starts": self.starts,
             "seed": self.seed,
+            "prepare": list(self.steps),
             "progress": False,
         }
 
     def fit(self) -> None:
-        data, rank, settings = self.data, self.rank, self.settings()
+        rank, settings = self.rank, self.settings()
         self.start(
             f"Fitting rank {rank}",
-            lambda monitor: decompose(data, rank, monitor=monitor, **settings),
+            lambda monitor: decompose(self.loaded(), rank, monitor=monitor, **settings),
             lambda job: self.keep(Run(job.value, job.recorder.steps)),
         )
 
@@ -111,8 +155,10 @@ class Workspace(Worker):
         self.param.update(run=run, runs=earlier | {name: run})
 
 
-def _objections(data: xr.DataArray) -> dict[str, str]:
+def _objections(data: xr.DataArray | None) -> dict[str, str]:
     """Why some losses do not suit the data. Each domain is checked once."""
+    if data is None:
+        return {}
     losses = [loss() for loss in LOSSES.values()]
     reasons = {
         domain: objection(loss, data) for domain, loss in {k.domain: k for k in losses}.items()

@@ -39,51 +39,68 @@ def heading(title: str, **options: Any) -> mui.Typography:
 
 def control(parameter: param.Parameter, **options: Any) -> pn.widgets.Widget:
     """The control that suits a parameter, with its label, bounds and help."""
-    owner, name = parameter.owner, parameter.name
     settings = FIELD | {"label": parameter.label, "description": parameter.doc}
     if isinstance(parameter, param.Boolean):
         kind = mui.Checkbox
     elif isinstance(parameter, param.Selector):
-        kind, settings["options"] = mui.Select, _choices(parameter)
+        kind = mui.Select
         if isinstance(parameter, param.ListSelector):
             kind = mui.MultiChoice
             del settings["size"]
     elif isinstance(parameter, param.Number):
         kind = mui.IntInput if isinstance(parameter, param.Integer) else mui.FloatInput
         settings["start"], settings["end"] = parameter.bounds or (None, None)
+        settings |= {"step": parameter.step} if parameter.step else {}
         if kind is mui.FloatInput:
             settings["format"] = "0[.][0000000000000]"
     else:
         kind = mui.TextInput
-    return _linked(kind(value=getattr(owner, name), **(settings | options)), parameter)
+    return _linked(kind(**(settings | options)), parameter)
 
 
 def toggle(parameter: param.Selector) -> mui.RadioButtonGroup:
     """A row of small buttons for a few choices."""
-    value, sx = getattr(parameter.owner, parameter.name), {"& button": {"padding": "3px 9px"}}
+    sx = {"& button": {"padding": "3px 9px"}}
     look = {"size": "small", "margin": (4, 10), "sx": sx, "align": "center"}
-    return _linked(
-        mui.RadioButtonGroup(options=_choices(parameter), value=value, **look), parameter
-    )
+    return _linked(mui.RadioButtonGroup(**look), parameter)
 
 
 def _linked(widget: pn.widgets.Widget, parameter: param.Parameter) -> pn.widgets.Widget:
-    owner, name = parameter.owner, parameter.name
+    """Keep a widget and a parameter equal. A menu holds the names of the choices."""
+    owner, name, following = parameter.owner, parameter.name, False
+    single = isinstance(parameter, param.Selector) and not isinstance(parameter, param.ListSelector)
 
-    def send(event: param.parameterized.Event) -> None:
+    def follow(*_: Any) -> None:
+        nonlocal following
+        shown: dict[str, Any] = {"value": getattr(owner, name)}
+        if isinstance(parameter, param.Selector):
+            shown["options"] = list(choices := _choices(owner.param[name]))
+            named = [key for key, value in choices.items() if value == shown["value"]]
+            shown["value"] = (
+                next(iter(named + shown["options"]), "") if single else list(shown["value"])
+            )
+        following = True
         try:
-            if getattr(owner, name) is not event.new:
-                setattr(owner, name, event.new)
-        except ValueError:  # The field goes back to the last good value.
-            widget.value = getattr(owner, name)
+            widget.param.update(shown)
+        finally:
+            following = False
 
-    def offer(_: Any) -> None:
-        widget.param.update(options=_choices(owner.param[name]), value=getattr(owner, name))
+    def send(_: Any) -> None:
+        if not following:
+            try:
+                setattr(
+                    owner,
+                    name,
+                    _choices(owner.param[name])[widget.value] if single else widget.value,
+                )
+            except (KeyError, ValueError):  # The field goes back to the last good value.
+                follow()
 
+    follow()
     widget.param.watch(send, "value")
-    owner.param.watch(lambda event: setattr(widget, "value", event.new), name)
+    owner.param.watch(follow, name)
     if isinstance(parameter, param.Selector):
-        owner.param.watch(offer, name, what="objects")
+        owner.param.watch(follow, name, what="objects")
     return widget
 
 
@@ -98,7 +115,7 @@ def sliders(function: Callable, ranges: dict[str, Any]) -> dict[str, pn.widgets.
     for name, span in ranges.items():
         common = {
             "label": LABELS.get(name, name.replace("_", " ").capitalize()),
-            "value": arguments[name].default,
+            "value": span[3] if name not in arguments else arguments[name].default,
         }
         if isinstance(span, list):
             widgets[name] = mui.Select(options=span, **common, **FIELD)

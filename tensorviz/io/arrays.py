@@ -1,34 +1,45 @@
-"""Readers of files that hold arrays."""
+"""NumPy files. Nothing in them is ever unpickled."""
 
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
 from tensorviz.errors import InputError
-from tensorviz.io.limits import check_shape
+from tensorviz.io.limits import check_shape, check_unpacked
 from tensorviz.io.variables import assemble
 from tensorviz.tensors.intake import as_labelled
 
+_PICKLED = "It holds Python objects, which could run code. Save an array of numbers instead."
+
 
 def read_npy(path: Path) -> np.ndarray:
-    mapped = np.lib.format.open_memmap(path, "r")  # Checks the header against the file's length.
+    try:
+        mapped = np.lib.format.open_memmap(path, "r")  # Checks the header against the length.
+    except ValueError as error:
+        if "Python objects" in str(error):
+            raise InputError(_PICKLED) from error
+        raise
     check_shape(mapped.shape, mapped.itemsize)
     return np.load(path, allow_pickle=False)
 
 
-def read_numpy(path: Path, variable: str | None) -> xr.DataArray:
-    loaded = np.load(path, allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return as_labelled(loaded)
-    with loaded:
-        return assemble(dict(loaded), variable)
+def read_array(path: Path) -> xr.DataArray:
+    return as_labelled(read_npy(path))
 
 
-def read_matlab(path: Path, variable: str | None) -> xr.DataArray:
-    from scipy.io import loadmat, matlab
-
-    if matlab.matfile_version(path)[0] == 2:
-        raise InputError("It is a MATLAB v7.3 file. Save it with the option -v7.")
-    contents = loadmat(path)
-    return assemble({k: v for k, v in contents.items() if isinstance(v, np.ndarray)}, variable)
+def read_archive(path: Path, variable: str | None = None) -> xr.DataArray:
+    check_unpacked(path)
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            try:
+                with archive.open(member) as file:
+                    arrays[member.removesuffix(".npy")] = np.lib.format.read_array(file)
+            except ValueError as error:
+                if "allow_pickle" not in str(error):  # Objects beside the tensor are passed over.
+                    raise
+    if not arrays:
+        raise InputError(_PICKLED)
+    return assemble(arrays, variable)

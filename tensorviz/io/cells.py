@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from tensorviz.errors import InputError
+from tensorviz.errors import Ambiguous, InputError
 
 MISSING = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None", "#N/A"]
 _POINT = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
@@ -51,7 +51,7 @@ def as_numbers(text: pd.Series, decimal: str | None, commas_separate: bool) -> n
     # Where commas part the fields, a point is the decimal mark.
     marked = tidy[tidy.str.contains("," if commas_separate else "[.,]")]
     if len(marks) > 1 and len(marked):
-        raise InputError(
+        raise Ambiguous(
             f"In column {text.name!r}, {marked.iloc[0]!r} may mark decimals or "
             "thousands. Say which is the decimal mark: decimal='.' or ',' (--decimal)."
         )
@@ -66,7 +66,7 @@ def as_dates(text: pd.Series, day_first: bool | None) -> pd.DatetimeIndex:
     if ordered.any() and day_first is None:
         first, second = text[ordered].str.extract(r"(\d+)\D(\d+)").astype(int).T.values
         if (first.max() > 12) == (second.max() > 12) and (first != second).any():
-            raise InputError(
+            raise Ambiguous(
                 f"In column {text.name!r}, it is unclear whether {text[ordered].iloc[0]!r} has the "
                 "day first. Write dates as 2024-01-31, or set day_first (--day-first yes or no)."
             )

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import xarray as xr
 
+from tensorviz.errors import InputError
+from tensorviz.io.hdf5 import datasets_of
 from tensorviz.io.limits import check_shape
 from tensorviz.io.variables import choose
 from tensorviz.tensors.intake import is_sparse
@@ -22,8 +25,18 @@ def as_dataset(data: xr.DataArray) -> xr.Dataset:
     return xr.Dataset({name: (ENTRY, data.data.data, data.attrs)}, coords | listed)
 
 
-def read(path: Path, variable: str | None) -> xr.DataArray:
-    with xr.open_dataset(path, decode_timedelta=False) as dataset:
+def opened(path: Path) -> xr.Dataset:
+    """The file's variables, not yet read."""
+    if h5py.is_hdf5(path):
+        with h5py.File(path) as file:
+            datasets_of(file)
+    return xr.open_dataset(path, decode_timedelta=False)
+
+
+def read(path: Path, variable: str | None = None) -> xr.DataArray:
+    with opened(path) as dataset:
+        if "tensorviz_format" in dataset.attrs:
+            raise InputError("It holds a result, not data. Open it with tv.load_result.")
         return from_dataset(dataset, variable)
 
 

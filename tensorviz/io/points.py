@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from tensorviz.io import arrays, tables
-from tensorviz.io.loading import reading
+from tensorviz.io.reading import reading
 from tensorviz.io.tables import Table, suffix_of
 from tensorviz.tensors.cloud import as_points, is_measurement
 

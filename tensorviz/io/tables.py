@@ -12,9 +12,10 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from tensorviz.errors import InputError, look_up
+from tensorviz.errors import Ambiguous, InputError, look_up, optional
 from tensorviz.io import cells
 from tensorviz.io.limits import check_unpacked
+from tensorviz.memory import check_memory
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xls", ".ods", ".parquet")
@@ -198,10 +199,14 @@ def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
         sheets = {name: rows for name, rows in book.parse(None, **options).items() if len(rows)}
     if len(sheets) > 1:
         names = ", ".join(map(str, sheets))
-        raise InputError(f"It has several sheets: {names}. Name one with variable= (--variable).")
+        raise Ambiguous(
+            f"It has several sheets: {names}. Name one with variable= (--variable).", sheets
+        )
     return next(iter(sheets.values()), pd.DataFrame())
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
+    about = optional("pyarrow.parquet", "parquet").read_metadata(path)
+    check_memory(8.0 * about.num_rows * about.num_columns, "Its table", "Save a part of it.")
     table = pd.read_parquet(path)
     return table.reset_index(drop=not any(table.index.names)).rename(columns=str)

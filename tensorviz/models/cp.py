@@ -55,6 +55,7 @@ def decompose(
     rank, seed = whole_number("rank", rank, most=MAX_RANK), whole_number("seed", seed, least=0)
     task = Task.of(as_labelled(data), as_loss(loss), nonnegative, prepare)
     problem, chosen = task.problem(rank, asked, starts, seed)
+    monitor.data = task.data
     load_kernels(problem, chosen, monitor, progress)
     solution = run(lambda: chosen.solve(problem, monitor), monitor, task.loss.measure, progress)
     return task.result(problem, chosen, solution, monitor)

@@ -10,7 +10,7 @@ from bokeh.models import ColumnDataSource
 from bokeh.palettes import Category20_20
 from bokeh.plotting import figure
 
-from tensorviz.errors import look_up
+from tensorviz.errors import InputError, look_up
 from tensorviz.models.mixture import Mixture, MixtureModel, pair_means
 from tensorviz.plots.projection import choose_projection
 from tensorviz.plots.scene import Scene
@@ -150,4 +150,6 @@ def mixture(
     points, model = (
         (result.data, result) if isinstance(result, Mixture) else (as_points(result), None)
     )
+    if points is None:
+        raise InputError("This result was saved without its points. Save with include_data=True.")
     return CloudPlot(points, model, color, onto, dimensions, dark).figure

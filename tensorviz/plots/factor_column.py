@@ -52,7 +52,15 @@ class FactorColumn:
         )
         self._colours, self._fills = self._colour_entries()
         self._draw()
-        self.cells = plot.quad("left", "right", "top", "bottom", source=self._entries, alpha=0)
+        for renderer in plot.renderers:  # A selected cell is marked, and the rest stay as they are.
+            renderer.nonselection_glyph = renderer.muted_glyph = None
+        look = {
+            "alpha": 0,
+            "nonselection_alpha": 0,
+            "selection_alpha": 0.25,
+            "selection_color": RED,
+        }
+        self.cells = plot.quad("left", "right", "top", "bottom", source=self._entries, **look)
         """Unseen cells that make thin bars and lines easy to hover over."""
 
     def show(self, weights: np.ndarray, unit: np.ndarray) -> None:
@@ -76,6 +84,21 @@ class FactorColumn:
             self._names.data = {"y": self._tops - 3, "text": [self._top_labels(u) for u in unit]}
         self._show_selection()
 
+    def show_band(self, weights: np.ndarray, bounds: np.ndarray) -> None:
+        """`bounds` holds the low and the high values, each component × index."""
+        rows = bounds[:, :, self.axis.order] * (weights[:, None] if self.weighted else 1)
+        heights = np.take_along_axis(rows * self._scale + self._zero[:, None], self._shown[None], 2)
+        low, high = np.clip(heights, self._tops[:, None] - self.box.row_height, self._tops[:, None])
+        x = self._x[self._shown]
+        if self.axis.style.kind == "line":
+            outline = list(np.c_[x, x[:, ::-1]]), list(np.c_[low, high[:, ::-1]])
+            band = self._plot.patches(*outline, color=self._theme.accent, alpha=0.3, line_width=0)
+        else:
+            band = self._plot.segment(
+                x.ravel(), low.ravel(), x.ravel(), high.ravel(), color=self._theme.ink, alpha=0.6
+            )
+        band.name = "band"
+
     def select(self, indices: Sequence[int]) -> None:
         self._selected = np.flatnonzero(np.isin(self.axis.order, indices))
         self._show_selection()
@@ -95,6 +118,7 @@ class FactorColumn:
         finite = np.nan_to_num(rows)
         low, high = min(finite.min(), 0), max(finite.max(), 0)
         scale = (self.box.row_height - (26 if self._lists_top else 16)) / ((high - low) or 1)
+        self._scale = scale / np.where(peaks > 0, peaks, 1)
         zero = self._tops - self.box.row_height + 8 - low * scale
         return zero[:, None] + rows * scale, zero
 

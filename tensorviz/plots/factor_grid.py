@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from bokeh.core.properties import field
-from bokeh.models import ColumnDataSource
+from bokeh.models import ColumnDataSource, TapTool
 from bokeh.plotting import figure
 
 from tensorviz.errors import look_up
@@ -30,13 +30,18 @@ class FactorGrid:
     """A grid that can be given new values, for live runs and replay."""
 
     def __init__(
-        self, model: CPModel, styles: Mapping[str, ModeStyle], dark: bool = False, pixels: int = 620
+        self,
+        model: CPModel,
+        styles: Mapping[str, ModeStyle],
+        dark: bool = False,
+        pixels: int = 620,
+        tall: int = 448,
     ) -> None:
         self._theme, self._rank = theme(dark), model.rank
-        self._row_height = float(np.clip(448 // model.rank, 48, 120))
+        self._row_height = float(np.clip(tall // model.rank, 48 * tall // 448, 120))
         self._bottom = -self._row_height * model.rank
         self.figure = plot = new_figure(
-            dark, x_range=(-GAP / 3, 1 + GAP / 3), y_range=(0, 1), tools="save", height=None
+            dark, x_range=(-GAP / 3, 1 + GAP / 3), y_range=(0, 1), tools="", height=None
         )
         plot.update(min_border_left=GUTTER, name="factor grid")
         plot.axis.visible = plot.grid.visible = False
@@ -145,6 +150,7 @@ def factors(
     sort: Any = None,
     kind: Mapping[str, str] | None = None,
     selected: Mapping[str, Any] | None = None,
+    bands: Mapping[str, Any] | None = None,
     dark: bool = False,
 ) -> figure:
     """Draw one row a component and one column a mode.
@@ -161,6 +167,8 @@ def factors(
         A mapping from mode to "bars", "line" or "points", where the suggested one does not suit.
     selected
         A mapping from mode to one or more labels to show in red.
+    bands
+        What `tv.analysis.bootstrap` returns.
     """
     styles = choose_styles(model, kind, color=color, fill=fill, marks=marks, sort=sort)
     grid = FactorGrid(model, styles, dark)
@@ -170,4 +178,9 @@ def factors(
             for mode, labels in (selected or {}).items()
         }
     )
+    grid.figure.add_tools(
+        TapTool(renderers=[c.cells for c in grid.columns.values()], visible=False)
+    )
+    for mode, band in (bands or {}).items():
+        look_up("mode", mode, grid.columns).show_band(model.weights, np.asarray(band).mT)
     return grid.figure

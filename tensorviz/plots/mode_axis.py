@@ -36,7 +36,7 @@ class ModeAxis:
         counts_rows = self.numeric and size > 12 and (np.diff(self.labels) == 1).all()
         if (self.to_scale and size > 4) or counts_rows:
             steps = self.labels.to_numpy(float)[self.order]
-            values = round_numbers(steps[0], steps[-1], max(2, int(pixels / 50)))
+            values = round_numbers(steps[0], steps[-1], max(3, int(pixels / 40)))
             return np.interp(values, steps, self.places), [f"{value:.10g}" for value in values]
         if sort in self.metadata and self.metadata[sort].nunique() <= pixels / 14:
             column = self.metadata[sort].iloc[self.order]

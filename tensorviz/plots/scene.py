@@ -42,7 +42,7 @@ class Scene:
         self, low: np.ndarray, high: np.ndarray, names: list[str], dark: bool, height: int
     ) -> None:
         self._middle, self._half = (low + high) / 2, (high - low) / 2
-        limits = {"x_range": (-2, 2), "y_range": (-1.85, 1.75), "tools": "save"}
+        limits = {"x_range": (-2, 2), "y_range": (-1.85, 1.75), "tools": ""}
         self.figure = plot = new_figure(dark, frame_height=height, height=None, **limits)
         plot.update(sizing_mode="fixed", frame_width=int(height * 4 / 3.6), align="center")
         plot.axis.visible = plot.grid.visible = False

@@ -11,8 +11,11 @@ from bokeh.models import (
     LegendItem,
     PlainText,
     PrintfTickFormatter,
+    Row,
 )
 from bokeh.plotting import figure
+
+from tensorviz.plots.saving import add_downloads, self_displaying
 
 FONT = "Helvetica, Arial, sans-serif"
 # Okabe and Ito's colours, then two of Tol's: colour-blind readers can tell them apart.
@@ -36,7 +39,7 @@ def theme(dark: bool) -> Theme:
 
 def new_figure(dark: bool, x_label: str = "", y_label: str = "", **options: Any) -> figure:
     colours = theme(dark)
-    defaults = {"height": 300, "sizing_mode": "stretch_width", "tools": "pan,box_zoom,reset,save"}
+    defaults = {"height": 300, "sizing_mode": "stretch_width", "tools": "pan,box_zoom,reset"}
     plot = figure(
         background_fill_color=colours.paper,
         border_fill_color=colours.paper,
@@ -44,6 +47,7 @@ def new_figure(dark: bool, x_label: str = "", y_label: str = "", **options: Any)
         toolbar_location="right",
         **(defaults | options),
     )
+    add_downloads(plot)
     plot.toolbar.update(logo=None, autohide=True, active_drag=None)
     for grid, axis in zip(plot.grid, plot.axis):
         grid.update(grid_line_color=GREY, grid_line_alpha=0.15)
@@ -57,7 +61,11 @@ def new_figure(dark: bool, x_label: str = "", y_label: str = "", **options: Any)
         )
     plot.title.update(text_color=colours.ink, text_font_style="normal")
     plot.xaxis.axis_label, plot.yaxis.axis_label = plain(x_label), plain(y_label)
-    return plot
+    return self_displaying(plot)
+
+
+def in_a_row(*plots: figure) -> Row:
+    return self_displaying(Row(children=list(plots), sizing_mode="stretch_width"))
 
 
 def add_hover(
@@ -75,9 +83,9 @@ def add_hover(
     )
 
 
-def plain_log_ticks(*axes: Any) -> None:
+def plain_log_ticks(*axes: Any, mantissas: tuple[int, ...] = (1, 3)) -> None:
     """Ticks at 1, 3, 10 and so on, written as ordinary numbers."""
-    ticks = [float(f"{mantissa}e{power}") for power in range(-16, 17) for mantissa in (1, 3)]
+    ticks = [float(f"{mantissa}e{power}") for power in range(-16, 17) for mantissa in mantissas]
     for axis in axes:
         axis.ticker, axis.formatter = ticks, PrintfTickFormatter(format="%g")
 

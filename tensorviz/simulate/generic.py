@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from tensorviz.errors import InputError, whole_number
+from tensorviz.memory import check_memory
 from tensorviz.models.decomposition import CPModel
 from tensorviz.simulate.planting import (
     add_noise,
@@ -35,6 +36,7 @@ def collinear(
     sizes = [whole_number("each size in shape", size) for size in shape]
     if len(sizes) < 2:
         raise InputError(f"shape needs at least 2 sizes, not {tuple(shape)}.")
+    check_memory(24.0 * np.prod(sizes, dtype=float), "This tensor", "Choose a smaller shape.")
     settings = {"rank": whole_number("rank", rank), "cosine": share("cosine", cosine)}
     model, attrs = plant(equal_angles, "collinear tensor", seed, shape=sizes, **settings)
     data, rng = model.reconstruct().rename("value").assign_attrs(attrs), noise_stream(seed)

@@ -74,6 +74,8 @@ class Monitor:
     def __init__(self, listeners: Iterable[Listener] = ()) -> None:
         self.listeners = list(listeners)
         self.measure = ""
+        self.data: Any = None
+        """What is being fitted, after any preparation."""
         self.notice = ""
         """What the fit is waiting for before its first step."""
         self.partial: Any = None

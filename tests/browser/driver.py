@@ -27,7 +27,7 @@ def running(*command):
     log = []
     try:
         addresses = (
-            re.search(r"http://(localhost|127.0.0.1):\d+[\w/]*", x) for x in process.stdout
+            re.search(r"http://(localhost|127.0.0.\d):\d+[\w/]*", x) for x in process.stdout
         )
         process.address = next(filter(None, addresses)).group()
         reader = threading.Thread(target=lambda: log.extend(process.stdout), daemon=True)
@@ -47,14 +47,14 @@ def dashboard(*arguments):
 class Tab:
     """A page that notes every script error and every request to another host."""
 
-    def __init__(self, browser, address, width=1366, height=768):
+    def __init__(self, browser, address, width=1366, height=768, ready="canvas, .status"):
         self.page = page = browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(25_000)
         self.faults = []
         page.on("pageerror", lambda error: self.faults.append(str(error)))
-        page.route(re.compile(r"^https?://(?!localhost|127\.0\.0\.1)"), self._refuse)
+        page.route(re.compile(r"^https?://(?!localhost|127\.0\.0\.)"), self._refuse)
         page.goto(address)
-        page.locator("canvas").first.wait_for()
+        page.locator(ready).first.wait_for()
 
     def _refuse(self, route):
         self.faults.append(route.request.url)
@@ -81,7 +81,22 @@ class Tab:
         self.page.locator(".MuiAccordionSummary-root", has_text=title).filter(visible=True).click()
 
     def upload(self, path):
-        self.page.locator("input[type=file]").first.set_input_files(path)
+        with self.page.expect_file_chooser() as chooser:
+            self.page.get_by_text("Upload a file").filter(visible=True).last.click()
+        chooser.value.set_files(path)
+
+    def download(self, action, path):
+        with self.page.expect_download() as started:
+            action()
+        started.value.save_as(path)
+        return path
+
+    def drag(self, name):
+        left, top = self.point(name, 0, 0)
+        self.page.mouse.move(left, top)
+        self.page.mouse.down()
+        self.page.mouse.move(left + 120, top + 20, steps=5)
+        self.page.mouse.up()
 
     def sees(self, text, within="status"):
         """Wait for a text in the status line, or in the pane of another class, and return it."""
@@ -98,6 +113,7 @@ class Tab:
 
     def hover(self, name, x, y, text):
         """Move over a point until its tooltip shows, since the layout may still be settling."""
+        self.wait_for_figure(name)
         for attempt in range(100):
             left, top = self.point(name, x, y)
             self.page.mouse.move(left + attempt % 2, top)
@@ -117,6 +133,6 @@ class Tab:
 
 
 def _on_figure(name, expression):
-    models = "Bokeh.documents.flatMap(d => [...d.all_models])"
+    models = "(window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models])"
     find = f"{models}.find(m => m.name == {name!r} && Bokeh.index.find_one(m))"
     return f"() => {{ const plot = {find}; return plot && ({expression}) }}"

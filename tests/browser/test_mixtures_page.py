@@ -17,11 +17,7 @@ def test_means_replay_and_turn_with_the_cloud(tab):
     tab.wait_for_figure("cloud", f"{MEANS} != {final!r}")
     tab.sees("The final model", within="frame")
     tab.wait_for_figure("cloud", f"{MEANS} == {final!r}")
-    left, top = tab.point("cloud", 0, 0)
-    tab.page.mouse.move(left, top)
-    tab.page.mouse.down()
-    tab.page.mouse.move(left + 90, top + 20, steps=5)
-    tab.page.mouse.up()
+    tab.drag("cloud")
     tab.wait_for_figure("cloud", f"{MEANS} != {final!r}")
 
 
