@@ -142,7 +142,8 @@ def sweep(
     file: str, ranks: str, holdout: float, out: str | None, report: str | None, **options: Any
 ) -> None:
     """Fit several ranks to the tensor in FILE, and suggest one."""
-    settings, options = _for_fit(options) | {"holdout": holdout}, _for_load(options)
+    settings, options = _for_fit(options), _for_load(options)
+    settings["holdout"] = holdout
     inputs, listed = [file, *options.get("metadata", {}).values()], counts_in("--ranks", ranks)
     _deliver(lambda: tv.sweep(tv.load(file, **options), listed, **settings), inputs, out, report)
 
@@ -198,7 +199,7 @@ def _deliver(
         path = Path(given).expanduser().resolve()
         if path.suffix.lower() not in suffixes or not path.parent.is_dir():
             raise InputError(
-                f"Cannot write {given}. Name a {' or '.join(suffixes)} file in a folder that exists."
+                f"Cannot write {given}. Name a {' or '.join(suffixes)} file in an existing folder."
             )
         for source in (Path(name).expanduser() for name in inputs):
             if source.exists() and any(

@@ -269,9 +269,8 @@ SUITED = {BINARY: "bernoulli_odds", COUNTS: "poisson", NONNEGATIVE: "beta", REAL
 """The usual loss for data in each domain, the narrowest first."""
 
 
-def as_loss(loss: str | Loss | type[Loss]) -> Loss:
-    if isinstance(loss, type) and issubclass(loss, Loss):
-        loss = loss()
+def as_loss(given: str | Loss | type[Loss]) -> Loss:
+    loss: object = given() if isinstance(given, type) else given
     if not isinstance(loss, Loss):
         return look_up("loss", loss, LOSSES)()
     if Loss.value is type(loss).value or Loss.derivative is type(loss).derivative:

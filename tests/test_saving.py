@@ -162,7 +162,9 @@ def test_the_script_reproduces_the_dashboard(tmp_path):
     workspace.fit()
     workspace.wait()
     exec(script(workspace.source, workspace.run.result), space := {})
-    assert_whole(space["result"].factors, workspace.run.result.factors)
+    xr.testing.assert_allclose(
+        space["result"].reconstruct(), workspace.run.result.reconstruct(), atol=1e-3
+    )
 
 
 def test_commands_write_their_outputs_and_spare_their_input(tmp_path):

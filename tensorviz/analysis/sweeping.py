@@ -148,8 +148,8 @@ def _one_rank(
     rank: int,
 ) -> _Rank:
     model, solution = whole(rank)
-    ends = [canonical(end, task.nonnegative) for end in solution.ends]
-    ends = [[units[0] * weights[:, None], *units[1:]] for weights, units in ends]
+    forms = [canonical(end, task.nonnegative) for end in solution.ends]
+    ends = [[units[0] * weights[:, None], *units[1:]] for weights, units in forms]
     scores = [match_score(ends[0], other) for other in ends[1:]]
     row = {
         "rank": rank,

@@ -126,7 +126,10 @@ class Dashboard:
         # Material UI restyles every part of a plot that the document's theme does not name.
         parts = ("Axis", "Grid", "Legend", "Plot", "Title", "ColorBar")
         pn.state.curdoc.theme = Theme(json={"attrs": {part: {} for part in parts}})
-        pn.state.add_periodic_callback(self.poll, widgets.POLL_MILLISECONDS)
+        # A figure that arrives while the page is first drawn would be lost.
+        pn.state.onload(
+            lambda: pn.state.add_periodic_callback(self.poll, widgets.POLL_MILLISECONDS)
+        )
         pn.state.on_session_destroyed(self.close)
         return self.shell
 

@@ -29,7 +29,7 @@ class Choice(param.Parameterized):
 
 
 class ComparePage(Page):
-    def __init__(self, workspace: Workspace, go: Callable[[str], None], dark: bool) -> None:
+    def __init__(self, workspace: Workspace, go: Callable[[str], object], dark: bool) -> None:
         self.worker = self.workspace = workspace
         self.dark, self._go, self._choice, self._offering = dark, go, Choice(), False
         self._status, self._table = widgets.StatusLine(workspace), widgets.TableView()

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from typing import Any
 
 import panel as pn
 import param
@@ -28,9 +29,9 @@ class Compression(Worker):
 
     def run(self, workspace: Workspace) -> None:
         ranks = [int(k) if k.isdecimal() else k for k in re.findall(r"[^\s,;x×]+", self.ranks)]
-        goal = {"ranks": ranks[0] if len(ranks) == 1 else ranks}
+        goal: dict[str, Any] = {"ranks": ranks[0] if len(ranks) == 1 else ranks}
         goal = goal if self.goal == "ranks" else {"error": self.bound}
-        work = partial(compress, randomized=self.randomized, **goal)  # type: ignore[arg-type]
+        work: Any = partial(compress, randomized=self.randomized, **goal)
         self.start(
             "Compressing",
             lambda _: work(workspace.loaded()),

@@ -18,6 +18,8 @@ from tensorviz.io import SUFFIXES
 from tensorviz.memory import bytes_text
 from tensorviz.tensors.intake import is_sparse, shape_text
 
+OTHER = "(other data)"
+
 
 def data_panel(workspace: Workspace, open_file: Callable[[Any], None]) -> pn.Column:
     def files() -> pn.Column:
@@ -98,15 +100,15 @@ def generator_form(
 
 
 def example_menu(names: Mapping[str, tuple], state: Any) -> pn.Column:
-    """A menu that is empty while other data is loaded, so that any example can be picked again."""
-    menu = mui.Select(label="Dataset", options={"": None} | {k: k for k in names}, **FIELD)
+    """It shows when other data is loaded, so that any example can be picked again."""
+    menu = mui.Select(label="Dataset", options=[*names, OTHER], **FIELD)
 
-    def follow(*_: Any) -> None:
-        if not state.activity:
-            menu.value = state.data_name if state.data_name in names else None
+    def follow(*events: Any) -> None:
+        if not (events and state.activity):
+            menu.value = state.data_name if state.data_name in names else OTHER
 
     def pick(event: Any) -> None:
-        if event.new not in (None, state.data_name):
+        if event.new not in (OTHER, state.data_name):
             state.open(event.new, *names[event.new])
 
     follow()

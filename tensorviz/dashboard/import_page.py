@@ -83,7 +83,7 @@ FORMAT_OPTIONS = (
 
 
 class ImportPage(Page):
-    def __init__(self, workspace: Workspace, go: Callable[[str], None], dark: bool) -> None:
+    def __init__(self, workspace: Workspace, go: Callable[[str], object], dark: bool) -> None:
         self.worker = self.state = state = Reading(host=workspace.host)
         self.workspace, self.dark, self._go = workspace, dark, go
         self._status, self._head, self._modes = (
@@ -180,7 +180,8 @@ class ImportPage(Page):
             kind = (
                 f"sparse, with {job.value.data.nnz:,} nonzeros" if is_sparse(job.value) else "dense"
             )
-            self._outcome = f"It reads as {shape_text(job.value.shape)}, {kind}. If that is right, press Use and fit."
+            shape = shape_text(job.value.shape)
+            self._outcome = f"It reads as {shape}, {kind}. If that is right, press Use and fit."
             self._modes.show(_modes_of(job.value))
 
         self._modes.show(None)

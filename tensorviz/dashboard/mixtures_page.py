@@ -80,7 +80,8 @@ class MixturesPage(Page):
         state.param.watch(lambda _: self._show_live(), "ticks")
         view.watch(lambda *_: self.redraw(), ["dimensions", "color", "onto", "columns"])
         if state.data is None and state.run is None:
-            state.open(*next((name, *example) for name, example in EXAMPLES.items()))
+            name, example = next(iter(EXAMPLES.items()))
+            state.open(name, *example)
         else:
             self._offer_views()
             self.redraw()

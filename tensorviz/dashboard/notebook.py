@@ -1,12 +1,16 @@
 """`explore`: the dashboard in a notebook cell, or in a browser tab from a script."""
 
+import asyncio
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 import panel as pn
+import param
+from bokeh.models import UIElement
+from panel.io.notebook import patch_inline_stylesheets
 
 from tensorviz.dashboard.app import Dashboard
 from tensorviz.dashboard.host import OWN_COMPUTER
@@ -15,7 +19,19 @@ from tensorviz.models.storage import Saveable
 from tensorviz.tensors.cloud import as_points
 from tensorviz.tensors.intake import as_labelled
 
-POLL_MILLISECONDS = 250  # A notebook's channel to the browser is slower than the server's.
+_POLLING: set[asyncio.Future] = set()  # The event loop itself holds its tasks only weakly.
+POLL_SECONDS = 0.25  # A notebook's channel to the browser is slower than the server's.
+
+
+class Arrival(pn.custom.JSComponent):
+    """Calls from the browser until it is answered. Updates sent any sooner would be lost."""
+
+    calls = param.Integer()
+    answered = param.Boolean()
+    _esm = """export function render({model}) {
+        const timer = setInterval(() => model.answered ? clearInterval(timer) : model.calls++, 300)
+        return document.createElement("span")
+    }"""
 
 
 class Explorer:
@@ -50,13 +66,29 @@ class Explorer:
         # Inline resources make the cell large, and are what lets it work with no network.
         pn.extension(inline=True)
         dashboard = self._build(height=760, sizing_mode="stretch_width")
+        arrival = Arrival(width=0, height=0, margin=0)
+        arrival.param.watch(lambda _: setattr(arrival, "answered", True), "calls")
+        dashboard.shell.header = [*dashboard.shell.header, arrival]
+        dashboard.shell._hooks = [*dashboard.shell._hooks, _inline_styles]
         display(dashboard.shell)
 
-        def poll() -> None:
+        _POLLING.add(task := asyncio.ensure_future(_follow(dashboard, arrival)))
+        task.add_done_callback(_POLLING.remove)
+
+
+def _inline_styles(shell: Any, root: Any, changed: Any, old_models: Any) -> None:
+    """Panel styles a figure that is added later from its CDN, after it has inlined the rest."""
+    for element in root.select({"type": UIElement}):
+        patch_inline_stylesheets(element)
+
+
+async def _follow(dashboard: Dashboard, arrival: Arrival) -> None:
+    while dashboard.shell._models:  # Until the cell's output is gone.
+        await asyncio.sleep(POLL_SECONDS)
+        if arrival.answered:
             dashboard.poll()
             pn.io.push_notebook(dashboard.shell)
-
-        pn.state.add_periodic_callback(poll, POLL_MILLISECONDS)
+    dashboard.close(None)
 
 
 def explore(content: Any = None) -> Explorer:

@@ -33,7 +33,7 @@ class RankSearch(Worker):
 
 class RankPage(Page):
     def __init__(
-        self, workspace: Workspace, data_panel: pn.Column, go: Callable[[str], None], dark: bool
+        self, workspace: Workspace, data_panel: pn.Column, go: Callable[[str], object], dark: bool
     ) -> None:
         self.worker = self.search = search = RankSearch(host=workspace.host)
         self.workspace, self.dark, self._go = workspace, dark, go

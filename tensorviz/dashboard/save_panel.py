@@ -68,7 +68,8 @@ def _copying(worker: Worker, script: Callable[[], str] | None) -> list[Any]:
         script(), stylesheets=[style], css_classes=["script"], **(widgets.WIDE | {"margin": 10})
     )
     hidden = pn.widgets.TextAreaInput(value=script(), max_length=10**7, visible=False)
-    copy = mui.Button(label="Copy as Python", variant="outlined", **FIELD)
+    # Material UI's button raises in the browser when it is given a script of its own.
+    copy = pn.widgets.Button(label="Copy as Python", sizing_mode="stretch_width", margin=(7, 10))
     copy.js_on_click(args={"source": hidden}, code="navigator.clipboard?.writeText(source.value)")
 
     def renew(_: Any) -> None:

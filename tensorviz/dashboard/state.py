@@ -55,7 +55,8 @@ class Workspace(Worker):
         self._losses, self._count = {key: loss() for key, loss in LOSSES.items()}, 0
         self._opening: partial | None = None
         offer(self, "loss", self._losses)
-        offer(self, "solver", {solver.title: solver() for solver in (Auto, *SOLVERS.values())})
+        solvers = [Auto(), *(solver() for solver in SOLVERS.values())]
+        offer(self, "solver", {solver.title: solver for solver in solvers})
 
     def use_example(self) -> None:
         """Show the maze, already fitted."""
@@ -76,7 +77,7 @@ class Workspace(Worker):
         self.loss, self.nonnegative_modes = self._losses["gaussian"], []
         self.param.loss.objects = suited
         self.param.nonnegative_modes.objects = [] if data is None else list(data.dims)
-        fresh = {"run": None, "runs": {}, "sweep": None, "steps": [], "source": source}
+        fresh: dict = {"run": None, "runs": {}, "sweep": None, "steps": [], "source": source}
         self.param.update(data=data, data_name=name, rank=rank or self.rank, **fresh)
 
     def open(

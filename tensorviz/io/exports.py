@@ -106,7 +106,7 @@ def _write_excel(result: Saveable, path: Path) -> None:
 
 
 def _write_matlab(result: Saveable, path: Path) -> None:
-    """For Tensor Toolbox: ktensor(lambda, U), ttensor(tensor(core), U) or symktensor(lambda, V, order)."""
+    """The arguments of Tensor Toolbox's ktensor, ttensor or symktensor."""
     from scipy.io import savemat
 
     result = result.best() if isinstance(result, Sweep) else result

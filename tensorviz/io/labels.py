@@ -16,7 +16,7 @@ _DECIMAL = r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d{1,2})?"
 
 
 def typed(levels: pd.Index, name: str, day_first: bool | None) -> pd.Index:
-    """Distinct cells as numbers or dates if that loses nothing, and otherwise as they were typed."""
+    """Distinct cells as numbers or dates if that loses nothing, and otherwise as typed."""
     if levels.dtype.kind in "biufM":
         return levels.tz_localize(None) if levels.dtype.kind == "M" else levels
     text = pd.Series(levels, name=name, dtype=str)
@@ -70,8 +70,8 @@ def _as_times(levels: pd.Index, name: str) -> pd.DatetimeIndex:
         if levels.dtype.kind in "iuf" and 1e8 * scale < levels.min() <= levels.max() < 1e10 * scale:
             return pd.to_datetime(levels, unit=unit)
     raise InputError(
-        f"Column {name!r} holds values such as {str(levels[0])!r}, which are neither dates nor Unix "
-        "times. Write them as in 2024-01-31 14:05."
+        f"Column {name!r} holds values such as {str(levels[0])!r}, which are neither dates nor "
+        "Unix times. Write them as in 2024-01-31 14:05."
     )
 
 

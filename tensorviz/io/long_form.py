@@ -85,8 +85,8 @@ def value_column(table: Table, modes: Sequence[str]) -> str | None:
             return candidates[0]
     if numeric:
         raise Ambiguous(
-            f"It is unclear whether one of {', '.join(numeric)} holds the values, or each row is an "
-            "event to count. Choose with value= (--value) or events=True (--events)."
+            f"It is unclear whether one of {', '.join(numeric)} holds the values, or each row is "
+            "an event to count. Choose with value= (--value) or events=True (--events)."
         )
     return None
 
@@ -115,15 +115,16 @@ def _placed(
     places, values = merged(places, values, shape, repeats, axes)
     if absent is None and whole and len(values) < size:
         raise Ambiguous(
-            f"{size - len(values):,} of {size:,} combinations have no row, and the values are whole "
-            "numbers. Say whether those are zeros or gaps: absent='zero' or 'missing' (--absent)."
+            f"{size - len(values):,} of {size:,} combinations have no row, and the values are "
+            "whole. Say whether those are zeros or gaps: absent='zero' or 'missing' (--absent)."
         )
     if absent == "zero":
         return from_entries(places, values, shape)
     check_shape(shape, 8)
     if size > max(10**7, 1000 * len(values)):
         raise Ambiguous(
-            f"Only {len(values):,} of {size:,} combinations have a row. Choose fewer modes (--modes), or absent='zero'."
+            f"Only {len(values):,} of {size:,} combinations have a row. Choose fewer modes "
+            "(--modes), or absent='zero'."
         )
     dense = np.full(shape, np.nan)
     dense[tuple(places)] = values
@@ -156,8 +157,8 @@ def attach(
     if on is False:
         if len(table) != len(wanted):
             raise InputError(
-                f"The table has {len(table)} rows and mode {name!r} has {len(wanted)} indices. Give "
-                f"one row for each, or a column {name!r} with the labels."
+                f"The table has {len(table)} rows and mode {name!r} has {len(wanted)} indices. "
+                f"Give one row for each, or a column {name!r} with the labels."
             )
     else:
         table = _by_label(table, str(on), wanted)

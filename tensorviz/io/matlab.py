@@ -117,7 +117,7 @@ def _sptensor(fields: dict[str, Any]) -> xr.DataArray:
 
 def _dataset(fields: dict[str, Any]) -> xr.DataArray:
     values = fields["data"]
-    modes, coords = mode_names(values.ndim), {}
+    modes, coords = mode_names(values.ndim), dict[str, tuple]()
     for axis, size in enumerate(values.shape):
         title = "".join(next(_sets(fields, "title", axis), ([], ""))[0])
         modes[axis] = mode = title if title and title not in (*modes, COMPONENT) else modes[axis]

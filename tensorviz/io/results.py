@@ -42,7 +42,7 @@ class UnsavedLoss(Loss):
 
 
 def load_result(path: str | PathLike, *, loss: Loss | None = None) -> Any:
-    """Open any saved result. `loss` supplies a loss of your own, if the model was fitted with one."""
+    """Open any saved result. `loss` supplies a loss of your own, if the model has one."""
     with reading(path, [Path(path).suffix.lower()]) as file, netcdf.opened(file) as dataset:
         if (version := dataset.attrs.get("tensorviz_format")) is None:
             raise InputError("It is not a saved result. Open data with tv.load.")
@@ -86,7 +86,7 @@ class _Reader:
                 return pd.Timestamp(node["value"])
             case "custom":
                 return self._own_loss if field == "loss" else Auto()
-        parts = node.get("fields", node.get("options"))
+        parts = node["fields" if "fields" in node else "options"]
         return look_up("kind of object", node["type"], _CLASSES)(
             **{name: self.decode(part, name) for name, part in parts.items()}
         )

@@ -95,8 +95,8 @@ def _turned(matrix: pd.DataFrame, down: pd.Index, across: pd.Index, name: str) -
     matrix = max(matrix, matrix.T, key=shared)
     if shared(matrix) < 0.45:
         raise InputError(
-            f"{name} is on another grid than most files ({matrix.index[0]} to {matrix.index[-1]} by "
-            f"{matrix.columns[0]} to {matrix.columns[-1]}). Export it on the same one, or remove it."
+            f"{name} is on another grid than most files ({matrix.index[0]} to {matrix.index[-1]} "
+            f"by {matrix.columns[0]} to {matrix.columns[-1]}). Export it again, or remove it."
         )
     return matrix
 

@@ -165,7 +165,8 @@ def fit_mixture(
     chosen, monitor = as_solver(solver), monitor or Monitor()
     monitor.begin(chosen.max_seconds)
     several = isinstance(components, Iterable)
-    counts = sorted({whole_number("components", k, most=MAX_RANK) for k in np.ravel(components)})
+    listed = list(components) if isinstance(components, Iterable) else [components]
+    counts = sorted({whole_number("components", k, most=MAX_RANK) for k in listed})
     order, seed = whole_number("order", order, 2, 12), whole_number("seed", seed, least=0)
     starts = whole_number(
         "starts", chosen.default_starts if starts is None else starts, 1, MAX_STARTS

@@ -95,7 +95,7 @@ def decompose_symmetric(
         return min(found, key=lambda solution: solution.error)
 
     solution = run(solve, monitor, MEASURE, progress)
-    weights, vectors = _canonical(*solution.factors, order=formed.order)
+    weights, vectors = _canonical(solution.factors[0], solution.factors[1], formed.order)
     signed = kruskal.absorb(np.sign(weights), [vectors] * formed.order)
     diverging = diverging_components(np.abs(weights), signed)
     return SymmetricDecomposition(

@@ -65,7 +65,11 @@ class Tucker(Saveable):
         while tuple(path[-1]) != self.ranks:
             path.append(max((np.minimum(path[-1] + step, self.ranks) for step in steps), key=worth))
         rows = [
-            (shape_text(ranks), self._ratio(ranks), sqrt(max(1 - kept[*ranks - 1], self.error**2)))
+            (
+                shape_text(ranks.tolist()),
+                self._ratio(ranks),
+                sqrt(max(1 - kept[*ranks - 1], self.error**2)),
+            )
             for ranks in path
         ]
         return pd.DataFrame(rows, columns=["ranks", "ratio", "error"])

@@ -48,7 +48,9 @@ class CloudPlot:
         shown = shown.compute().dropna(POINT)
         values, known = shown.values.astype(float), self._truth or model
         columns = [str(name) for name in points[COLUMN].values]
-        self._project = choose_projection(values, columns, known and known.means, onto, dimensions)
+        self._project = choose_projection(
+            values, columns, known.means if known else None, onto, dimensions
+        )
         self._ink, self._scene = theme(dark).ink, None
         places = self._project(values)
         self._frame(places, dark, height)

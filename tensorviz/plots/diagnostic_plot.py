@@ -54,7 +54,7 @@ def heatmap(
 
 
 def residual(result: Decomposition, mode: str, label: object, *, dark: bool = False) -> Row:
-    """Draw the data, the model and their difference in one slice, averaged over any further modes."""
+    """Draw the data, model and residual of one slice, averaged over any further modes."""
     return draw_residual(
         result, mode, position_of(look_up("mode", mode, result.factors), label), dark
     )
@@ -96,7 +96,7 @@ def draw_residual(
 
 
 def outliers(result: Decomposition, mode: str, *, dark: bool = False, height: int = 300) -> figure:
-    """Draw each slice's leverage against its residual. Outliers lie far up, and far to the right."""
+    """Draw each slice's leverage against its residual. Outliers lie far up or to the right."""
     pulls = leverage(result, mode)
     labels = [f"{mode} {label_text(label)}" for label in pulls.get_index(mode)]
     source = ColumnDataSource(

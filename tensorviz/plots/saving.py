@@ -20,6 +20,8 @@ const view = await Bokeh.require("core/build_views").build_view(plot)
 view.render_to(box)
 await view.ready
 await new Promise(done => setTimeout(done, 300))
+view.invalidate_layout()  // Only now does the legend have its true size.
+await new Promise(done => setTimeout(done, 300))
 const blob = await view.export("svg").to_blob()
 plot.setv({output_backend: "canvas"}, quietly)
 view.remove()
@@ -46,7 +48,8 @@ def self_displaying(view: Viewable) -> Viewable:
 
     def as_html() -> str:
         page = file_html(view, INLINE, "tensorviz") + _FIT_FRAME
-        return f'<iframe srcdoc="{escape(page)}" style="width: 100%; height: 500px; border: 0"></iframe>'
+        style = "width: 100%; height: 500px; border: 0"
+        return f'<div><iframe srcdoc="{escape(page)}" style="{style}"></iframe></div>'
 
     view._repr_html_ = as_html
     return view

@@ -42,9 +42,9 @@ class Scene:
         self, low: np.ndarray, high: np.ndarray, names: list[str], dark: bool, height: int
     ) -> None:
         self._middle, self._half = (low + high) / 2, (high - low) / 2
-        limits = {"x_range": (-2, 2), "y_range": (-1.85, 1.75), "tools": ""}
+        limits: dict[str, Any] = {"x_range": (-2.4, 2.4), "y_range": (-1.85, 1.75), "tools": ""}
         self.figure = plot = new_figure(dark, frame_height=height, height=None, **limits)
-        plot.update(sizing_mode="fixed", frame_width=int(height * 4 / 3.6), align="center")
+        plot.update(sizing_mode="fixed", frame_width=int(height * 4.8 / 3.6), align="center")
         plot.axis.visible = plot.grid.visible = False
         plot.stylesheets = [".bk-events { cursor: grab }"]
         self._view = ColumnDataSource(tags=[-0.5, 0.4, 0, 0], syncable=False, name="view")

@@ -68,7 +68,8 @@ def choose_styles(
         styles[mode] = replace(look_up("mode", mode, styles), kind=chosen)
     for role, choice in choices.items():
         if choice is None:
-            styles = {mode: replace(style, **{role: choice}) for mode, style in styles.items()}
+            nothing: dict[str, Any] = {role: None}
+            styles = {mode: replace(style, **nothing) for mode, style in styles.items()}
         elif choice != "auto":
             for mode, column in _by_mode(model, styles, role, choice).items():
                 styles[mode] = replace(styles[mode], **{role: column})

@@ -1,7 +1,8 @@
 """Tensors held as NumPy arrays, complete or with missing entries."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
@@ -87,7 +88,7 @@ class DenseTensor(Stored):
             return total, of_rows, of_columns
 
         with one_blas_thread():
-            total, *sides = (sum(part) for part in zip(*in_parallel(over, self._shares)))
+            total, *sides = (reduce(add, part) for part in zip(*in_parallel(over, self._shares)))
             if slope is None or against is None:
                 return float(total), []
             products = {

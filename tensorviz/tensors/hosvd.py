@@ -52,7 +52,7 @@ def iterated(unfolding: Unfolding, guess: np.ndarray) -> np.ndarray:
 def axes_of(unfolding: Unfolding, precise: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Left singular vectors as rows, and squared singular values. A Gram matrix is quicker."""
     if precise or unfolding.rows > unfolding.columns:
-        matrix = np.hstack(unfolding.slabs, dtype=float)
+        matrix = np.hstack(list(unfolding.slabs), dtype=float)
         axes, values, _ = np.linalg.svd(matrix, full_matrices=False)
         return axes.T, values**2
     energies, axes = np.linalg.eigh(unfolding.gram())

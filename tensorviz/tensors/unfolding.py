@@ -89,7 +89,7 @@ class Unfolding:
             range(0, len(self.slabs), count), range(0, self.slabs.shape[2], width)
         ):
             block = np.hstack(
-                self.slabs[first : first + count, :, left : left + width], dtype=float
+                list(self.slabs[first : first + count, :, left : left + width]), dtype=float
             )
             gram += block @ block.T
         return gram

@@ -51,7 +51,7 @@ class Tab:
         self.page = page = browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(25_000)
         self.faults = []
-        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on("pageerror", lambda error: self.faults.append(error.stack or str(error)))
         page.route(re.compile(r"^https?://(?!localhost|127\.0\.0\.)"), self._refuse)
         page.goto(address)
         page.locator(ready).first.wait_for()

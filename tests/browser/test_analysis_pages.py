@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import xarray as xr
 from driver import Tab, dashboard
@@ -79,6 +81,7 @@ def test_what_is_saved_opens_again(tab, visit, tmp_path):
     for kind, mark in (("SVG", b">neuron</text>"), ("PNG", b"PNG")):
         button = tab.page.locator(f"[title='Download as {kind}']").first
         assert mark in tab.download(button.click, tmp_path / kind).read_bytes()
+    assert int(re.search(r'height="(\d+)', (tmp_path / "SVG").read_text("utf-8"))[1]) < 600
     with dashboard(tmp_path / "model.nc") as process:
         again = visit(process.address)
         again.sees("Rank 8 has a fit of 0.63")

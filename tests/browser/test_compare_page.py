@@ -21,6 +21,7 @@ def test_sparse_data_runs_and_dense_data_compresses(tab):
     tab.sees("Ranks 20 × 20 × 20")
     tab.wait_for_figure("spectra")
     tab.press("Decompose")
+    tab.sees("Converged")
     tab.pick("Dataset", "Chat messages (simulated)")
     tab.sees("bernoulli_odds deviance (Adam")
     tab.wait_for_figure("raw data", "plot.title.text.text.startsWith('sender')")

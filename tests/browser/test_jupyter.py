@@ -2,7 +2,8 @@ import nbformat
 from driver import Tab, running
 
 CELLS = [
-    "import tensorviz as tv\ndata = tv.simulate.fluorescence()\ntv.plots.factors(tv.decompose(data, 3))",
+    "import tensorviz as tv\ndata = tv.simulate.fluorescence()\n"
+    "tv.plots.factors(tv.decompose(data, 3))",
     "view = tv.explore(data)\nview",
     "print('came back:', view.result.rank, view.result.status.value)",
 ]

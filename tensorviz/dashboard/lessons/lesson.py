@@ -8,7 +8,7 @@ from bokeh.plotting import figure
 
 from tensorviz.plots.theme import GREY, PALETTE, add_legend, new_figure, plain
 
-HEIGHT = 380
+HEIGHT = 420
 
 
 class Scene(NamedTuple):

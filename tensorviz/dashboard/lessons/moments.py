@@ -94,7 +94,8 @@ def _race(monitor: Monitor, dark: bool, size: str = next(iter(SIZES)), starts: i
             color=list(PALETTE[: len(names)]),
         )
         times = [
-            f"{k} {'refused' if lap.refusal else f'{lap.seconds[-1]:.2g} s'} ({bytes_text(lap.memory)})"
+            f"{k} {'refused' if lap.refusal else f'{lap.seconds[-1]:.2g} s'} "
+            f"({bytes_text(lap.memory)})"
             for k, lap in zip(names, result.laps)
         ]
         figures = [

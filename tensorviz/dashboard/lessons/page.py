@@ -25,7 +25,8 @@ class LessonsPage(Page):
         first = {str(number): number for number in TITLES.values()}.get(asked, 1)
         self.worker = course = Course(host=host, lesson=first)
         self.dark, self._controls = dark, dict[str, Any]()
-        self._status, self._scene = widgets.StatusLine(course), None
+        self._status = widgets.StatusLine(course)
+        self._scene: Scene | None = None
         self._title = widgets.text(
             styles={"font-weight": "600", "zoom": "1.5"}, css_classes=["lesson"]
         )

@@ -109,7 +109,7 @@ def _sketch(monitor: Monitor, dark: bool, heavy_rows: int = 3, heaviness: int = 
     uniform, after = (own[3] for _, own in lines.values())
     return Scene(
         figures,
-        f"With 80 rows the residual is {uniform:.2f} times the least, and {after:.2f} after mixing.",
+        f"With 80 rows the residual is {uniform:.2f} times the least, or {after:.2f} if mixed.",
     )
 
 
@@ -135,7 +135,7 @@ def _losses(
     )
     negative = float((model.reconstruct() < -1e-9).mean())
     match = factor_match(model, truth, weights=False)
-    caption = f"Match with the planted factors: {match:.3f}. Entries predicted below zero: {negative:.0%}."
+    caption = f"Match with the planted factors: {match:.3f}. Negative predictions: {negative:.0%}."
     return Scene(
         [grid(model, dark, 420), titled(plots.loss(loss, dark=dark, height=HEIGHT), loss)], caption
     )
