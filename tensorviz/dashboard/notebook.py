@@ -4,13 +4,11 @@ import asyncio
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import pandas as pd
 import panel as pn
 import param
-from bokeh.models import UIElement
-from panel.io.notebook import patch_inline_stylesheets
 
 from tensorviz.dashboard.app import Dashboard
 from tensorviz.dashboard.host import OWN_COMPUTER
@@ -69,17 +67,10 @@ class Explorer:
         arrival = Arrival(width=0, height=0, margin=0)
         arrival.param.watch(lambda _: setattr(arrival, "answered", True), "calls")
         dashboard.shell.header = [*dashboard.shell.header, arrival]
-        dashboard.shell._hooks = [*dashboard.shell._hooks, _inline_styles]
         display(dashboard.shell)
 
         _POLLING.add(task := asyncio.ensure_future(_follow(dashboard, arrival)))
         task.add_done_callback(_POLLING.remove)
-
-
-def _inline_styles(shell: Any, root: Any, changed: Any, old_models: Any) -> None:
-    """Panel styles a figure that is added later from its CDN, after it has inlined the rest."""
-    for element in root.select({"type": UIElement}):
-        patch_inline_stylesheets(element)
 
 
 async def _follow(dashboard: Dashboard, arrival: Arrival) -> None:

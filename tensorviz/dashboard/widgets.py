@@ -47,6 +47,8 @@ def control(parameter: param.Parameter, **options: Any) -> pn.widgets.Widget:
         if isinstance(parameter, param.ListSelector):
             kind = mui.MultiChoice
             del settings["size"]
+    elif isinstance(parameter, param.Number) and parameter.allow_None:
+        kind = mui.TextInput  # A number field cannot be empty.
     elif isinstance(parameter, param.Number):
         kind = mui.IntInput if isinstance(parameter, param.Integer) else mui.FloatInput
         settings["start"], settings["end"] = parameter.bounds or (None, None)
@@ -70,6 +72,14 @@ def _linked(widget: pn.widgets.Widget, parameter: param.Parameter) -> pn.widgets
     owner, name, following = parameter.owner, parameter.name, False
     single = isinstance(parameter, param.Selector) and not isinstance(parameter, param.ListSelector)
 
+    optional = isinstance(parameter, param.Number) and parameter.allow_None
+
+    def chosen() -> Any:
+        if optional:
+            number = int if isinstance(parameter, param.Integer) else float
+            return number(widget.value) if widget.value.strip() else None
+        return _choices(owner.param[name])[widget.value] if single else widget.value
+
     def follow(*_: Any) -> None:
         nonlocal following
         shown: dict[str, Any] = {"value": getattr(owner, name)}
@@ -79,6 +89,8 @@ def _linked(widget: pn.widgets.Widget, parameter: param.Parameter) -> pn.widgets
             shown["value"] = (
                 next(iter(named + shown["options"]), "") if single else list(shown["value"])
             )
+        if optional:
+            shown["value"] = "" if shown["value"] is None else str(shown["value"])
         following = True
         try:
             widget.param.update(shown)
@@ -88,11 +100,7 @@ def _linked(widget: pn.widgets.Widget, parameter: param.Parameter) -> pn.widgets
     def send(_: Any) -> None:
         if not following:
             try:
-                setattr(
-                    owner,
-                    name,
-                    _choices(owner.param[name])[widget.value] if single else widget.value,
-                )
+                setattr(owner, name, chosen())
             except (KeyError, ValueError):  # The field goes back to the last good value.
                 follow()
 
@@ -180,8 +188,17 @@ def folded(title: str, make: Callable[[], Any]) -> mui.Accordion:
     return section
 
 
+class _Picture(pn.pane.Bokeh):
+    """Keeps Panel's style sheets off a figure. In a notebook it would fetch them from a CDN."""
+
+    def _process_param_change(self, changes: dict[str, Any]) -> dict[str, Any]:
+        return {
+            k: v for k, v in super()._process_param_change(changes).items() if k != "stylesheets"
+        }
+
+
 def picture(figure: Any = None) -> pn.pane.Bokeh:
-    return pn.pane.Bokeh(figure, **WIDE)
+    return _Picture(figure, **WIDE)
 
 
 class TableView:

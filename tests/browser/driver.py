@@ -74,7 +74,9 @@ class Tab:
 
     def type(self, label, value):
         box = self.field(label).locator("input")
-        box.fill(str(value))
+        box.click()
+        box.press("ControlOrMeta+a")
+        box.press_sequentially(str(value))
         box.press("Enter")
 
     def unfold(self, title):
