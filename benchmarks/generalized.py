@@ -1,8 +1,9 @@
 """Other losses, sparse data and sampling: `python benchmarks/generalized.py [WORDS]`.
 
 A peer's time is when its own record of the loss first comes within 0.001 of the deviance that
-tensorviz explains. Each runs once, for a little longer than the target allows. pyttb's CP-APR
-checks its time limit only between iterations of minutes, so it runs only with the word `apr`.
+tensorviz explains, or under squared error within 1% of its fit. Each runs once, for 10 to 40 s.
+pyttb's CP-APR checks its time limit only between iterations of minutes, so it runs only with the
+word `apr`.
 """
 
 import contextlib
@@ -54,7 +55,9 @@ def genten(method, **options):
             else pygenten.make_gt_tensor
         )
         with silenced():
-            if method is pygenten.gcp_opt:  # It ignores the time limit, so set one in iterations.
+            if (
+                method is not pygenten.cp_als
+            ):  # It ignores the time limit, so set one in iterations.
                 probe = method(convert(tensor), **settings | {"maxiters": 4})[-1]
                 settings["maxiters"] = int(budget / (probe[3].cum_time - probe[2].cum_time))
             model, *_, history = method(convert(tensor), **settings)
@@ -94,9 +97,11 @@ def pyttb_apr(tensor, rank, loss, budget, measure):
     return [(spent, -about["obj"])]
 
 
+SAMPLES = {f"num_samples_{kind}_grad": 5000 for kind in ("zeros", "nonzeros")}
+SAMPLES |= {f"num_samples_{kind}_value": 100_000 for kind in ("zeros", "nonzeros")}
 GENTEN_LBFGS = genten(pygenten.gcp_opt, maxiters=1000, memory=10, ftol=1e-14)
 GENTEN_ADAM = {
-    f"GenTen Adam, rate {rate}": genten(pygenten.gcp_sgd, rate=rate, maxiters=1000, epoch_iters=300)
+    f"GenTen Adam, rate {rate}": genten(pygenten.gcp_sgd, rate=rate, epoch_iters=100, **SAMPLES)
     for rate in (1e-2, 1e-3)
 }
 DENSE = {"GenTen L-BFGS-B": GENTEN_LBFGS, "pyttb L-BFGS-B": pyttb_lbfgs}
@@ -110,7 +115,7 @@ def compare(name, data, rank, loss, peers, target, **settings):
     deviance = task.problem(rank, result.solver, 1, 0)[0].deviance
     goal = deviance.least + (1.001 - result.deviance_explained) * deviance.null
     if loss == "gaussian":
-        goal = (1.0001 - result.fit) ** 2 * task.tensor.sum_squares
+        goal = (1 - 0.99 * result.fit) ** 2 * task.tensor.sum_squares
     budget, tensor, times, best = np.clip(1.25 * target * ours, 10, 40), for_pyttb(data), {}, np.inf
     for peer, run in peers.items():
         trace = run(tensor, rank, loss, budget, lambda model: deviance.of(model) + deviance.least)

@@ -45,10 +45,6 @@ if __name__ == "__main__":
         "Ranks 1 to 10, 3 starts", "tensorviz", "tensortools", "Ratio", "Target", "Worst error gap"
     )
     if wanted("ensemble"):
-        against_ensemble("maze, no hold-out", tv.simulate.maze(), 0, 50)
-        collinear = tv.simulate.collinear((150, 160, 170), 6, cosine=0.5, noise=0.2)
-        against_ensemble("150×160×170, cosine 0.5, no hold-out", collinear, 0, 50)
+        against_ensemble("maze of 150×80×200, no hold-out", tv.simulate.maze(150, 80, 200), 0, 50)
     if wanted("masked"):
-        against_ensemble(
-            "maze of 120×60×150, 10% held out", tv.simulate.maze(120, 60, 150), 0.1, 10
-        )
+        against_ensemble("maze of 80×40×100, 10% held out", tv.simulate.maze(80, 40, 100), 0.1, 10)

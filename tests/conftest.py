@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+# Tests run in two processes, whose BLAS threads would only wait for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 ROOT = Path(__file__).resolve().parents[1]
 
 

@@ -91,7 +91,7 @@ class Dashboard:
             self.workspace.show(content, name)
             return self.go("Rank" if isinstance(content, Sweep) else "Decompose")
         if isinstance(content, Saveable):
-            self._makers["Result"] = lambda dark: ResultPage(dark)
+            self._makers["Result"] = ResultPage
             self.tabs.options, self.result = list(self._makers), content
             self.go("Result")._pages["Result"].take(content)
             return self
@@ -111,7 +111,7 @@ class Dashboard:
             self.workspace.start(
                 f"Opening {name}",
                 lambda _: load_result(file),
-                lambda job: self._opened(job.value, name),
+                lambda job: self.open(job.value, name),
             )
         else:
             self.workspace.open(name, partial(load, file), 3)
@@ -158,9 +158,6 @@ class Dashboard:
         for (name, page), sidebar, main in zip(self._pages.items(), self._sidebar, self._main):
             sidebar.visible = main.visible = name == title
             page.set_shown(name == title)
-
-    def _opened(self, result: Any, name: str) -> None:
-        self.open(result, name)
 
     def _ask_how(self, event: Any) -> None:
         self.go("Import")._pages["Import"].take(event.new)

@@ -101,7 +101,12 @@ def generator_form(
 
 def example_menu(names: Mapping[str, tuple], state: Any) -> pn.Column:
     """It shows when other data is loaded, so that any example can be picked again."""
-    menu = mui.Select(label="Dataset", options=[*names, OTHER], **FIELD)
+    menu = mui.Select(
+        label="Dataset",
+        description="It is loaded and fitted at once.",
+        options=[*names, OTHER],
+        **FIELD,
+    )
 
     def follow(*events: Any) -> None:
         if not (events and state.activity):

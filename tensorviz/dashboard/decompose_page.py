@@ -55,6 +55,7 @@ class DecomposePage(Page):
         self._grid_pane, self._curve_pane, self._raw_pane = (widgets.picture() for _ in range(3))
         self._meaning = widgets.text(small=True, css_classes=["meaning"])
         self._grid: FactorGrid | None = None
+        self._framed = 0.0
         self._drawn: Any = None
         self._labels: list[pd.Index] = []
         self._live: Step | None = None
@@ -139,7 +140,12 @@ class DecomposePage(Page):
             self._select(self._selected or (first, peak))
 
     def _show_live(self) -> None:
-        monitor = self.workspace.job.monitor
+        # A slow browser gets fewer frames, or it would show a Stop only after all of them.
+        if self._curves.backlog > 1 and perf_counter() < self._framed + 1:
+            return
+        monitor, self._framed = self.workspace.job.monitor, perf_counter()
+        if monitor.stopped:
+            return
         if (step := monitor.best) is None:
             waiting = monitor.notice or f"{monitor.seconds:.1f} s so far."
             self._status.say([f"{self.workspace.activity}: {waiting}"])

@@ -114,6 +114,8 @@ class ImportPage(Page):
     def take(self, file: Any) -> None:
         """Begin with a new file, and try to read it as it is."""
         state = self.state
+        if file is state.file:  # It came back from Use and fit, so the choices so far stay.
+            return self._read()
         state.file = None
         state.param.update(
             {k: state.param[k].default for k in (*FORMAT_OPTIONS, "names", "order", "table")}

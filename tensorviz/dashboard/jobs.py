@@ -72,7 +72,7 @@ class Job:
     """Calls `work(monitor)` in a thread, and holds its value or why it failed."""
 
     def __init__(
-        self, work: Callable[[Monitor], Any], finish: Callable[["Job"], None], host: Host
+        self, work: Callable[[Monitor], Any], finish: Callable[["Job"], object], host: Host
     ) -> None:
         self.monitor, self.finish, self._host = Monitor(), finish, host
         self.overran = self.ambiguous = False
@@ -128,7 +128,7 @@ class Worker(param.Parameterized):
     ticks = param.Integer(doc="Counts the polls of a running job, for live views to watch.")
 
     def start(
-        self, activity: str, work: Callable[[Monitor], Any], finish: Callable[[Job], None]
+        self, activity: str, work: Callable[[Monitor], Any], finish: Callable[[Job], object]
     ) -> None:
         """Begin a job. The one that it replaces is stopped, and its outcome is never shown."""
         self.stop()

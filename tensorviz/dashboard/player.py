@@ -21,6 +21,7 @@ class Player:
             "Replay", self._toggle, variant="outlined", sizing_mode="fixed", width=80, height=32
         )
         self._slider = mui.IntSlider(
+            label="Step",
             start=0,
             end=1,
             show_value=False,

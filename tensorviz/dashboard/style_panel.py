@@ -12,11 +12,11 @@ from tensorviz.models.decomposition import CPModel
 from tensorviz.plots.styles import BY_COMPONENT, KINDS, ModeStyle, choose_styles, metadata
 
 LABELS = {
-    "kind": "Draw as",
-    "color": "Colour by",
-    "fill": "Fill by",
-    "marks": "Mark changes of",
-    "sort": "Sort by",
+    "kind": ("Draw as", "The kind of plot for this mode."),
+    "color": ("Colour by", "A column of metadata."),
+    "fill": ("Fill by", "Points are open or filled by a column with two values."),
+    "marks": ("Mark changes of", "Draws a line wherever this column changes."),
+    "sort": ("Sort by", "The order along the axis."),
 }
 
 
@@ -26,8 +26,11 @@ class StylePanel:
         self._model: CPModel | None = None
         self._choices: dict[str, dict[str, Any]] = {}
         self._following = False
-        self._mode = mui.Select(label="Mode", **FIELD)
-        self._menus = {role: mui.Select(label=label, **FIELD) for role, label in LABELS.items()}
+        self._mode = mui.Select(label="Mode", description="The column to restyle.", **FIELD)
+        self._menus = {
+            role: mui.Select(label=label, description=about, **FIELD)
+            for role, (label, about) in LABELS.items()
+        }
         self._mode.param.watch(lambda _: self._follow(), "value")
         for role, menu in self._menus.items():
             menu.param.watch(lambda event, role=role: self._choose(role, event.new), "value")

@@ -15,6 +15,18 @@ from tensorviz.dashboard.jobs import Worker
 FIELD = {"sizing_mode": "stretch_width", "margin": (7, 10), "size": "small"}
 WIDE = {"sizing_mode": "stretch_width", "margin": 0}
 TONES = {"plain": "#8A9099", "good": "#009E73", "warning": "#E69F00", "error": "#E3242B"}
+HELP = {
+    "seed": "Another seed gives other random data.",
+    "noise": "How much noise is added.",
+    "cosine": "Near 1 the components are alike, and hard to tell apart.",
+    "missing": "The share of entries that are left out.",
+    "order": "The number of modes.",
+    "size": "The length of each mode.",
+    "signal": "A smooth positive signal, or Poisson counts.",
+    "separation": "The distance between the closest two means.",
+    "weights": "Whether the clusters hold equal shares of the points.",
+    "heaviness": "How much larger the heavy rows are than the rest.",
+}
 LABELS = {"n": "Dimensions n", "p": "Points p", "r": "Clusters r"}
 POLL_MILLISECONDS = 60
 
@@ -125,6 +137,7 @@ def sliders(function: Callable, ranges: dict[str, Any]) -> dict[str, pn.widgets.
             "label": LABELS.get(name, name.replace("_", " ").capitalize()),
             "value": span[3] if name not in arguments else arguments[name].default,
         }
+        common["description"] = HELP.get(name)
         if isinstance(span, list):
             widgets[name] = mui.Select(options=span, **common, **FIELD)
         else:

@@ -46,13 +46,15 @@ def indexed(
     if part is not None:
         own, labels = _time_part(_as_times(levels, name), part)
         return own.astype(np.int32)[codes], labels
-    labels = levels[np.bincount(codes, minlength=len(levels)) > 0].unique()
+    used = np.zeros(len(levels), bool)
+    used[codes] = True
+    labels = levels[used].unique()
     labels = (
         labels.sort_values()
         if labels.dtype.kind in "biufM"
         else pd.Index(sorted(labels, key=natural))
     )
-    return labels.get_indexer(levels).astype(np.int32)[codes], labels
+    return labels.get_indexer(levels).astype(codes.dtype)[codes], labels
 
 
 def natural(text: str) -> tuple:

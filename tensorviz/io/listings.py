@@ -1,5 +1,7 @@
 """Tensors as lines of numbers: FROSTT .tns, and the text exports of Tensor Toolbox and GenTen."""
 
+from functools import partial
+from io import BytesIO
 from itertools import islice
 from math import prod
 from pathlib import Path
@@ -13,6 +15,7 @@ from tensorviz.io.limits import check_shape, check_unpacked
 from tensorviz.io.tables import open_text
 from tensorviz.io.variables import from_entries
 from tensorviz.tensors.intake import as_labelled
+from tensorviz.threads import CORES, in_parallel
 
 KINDS = ("tensor", "sptensor", "matrix")
 
@@ -56,16 +59,30 @@ def read(path: Path, index_base: int | None = None, repeats: str | None = None) 
 
 
 def _numbers(path: Path, skipped: int, order: int) -> pd.DataFrame:
-    options = {"sep": r"\s+", "header": None, "comment": "#", "encoding": "utf-8-sig"}
+    """The lines after the header, parsed a piece at a time on all cores."""
+    parts: list[pd.DataFrame] = []
+    with open_text(path) as file:
+        for _ in range(skipped):
+            file.readline()
+        while any(pieces := [file.read(2**22) + file.readline() for _ in range(CORES)]):
+            parts += [k for k in in_parallel(partial(_parsed, order), pieces) if len(k)]
+    if not parts:
+        raise InputError("It holds no entries. Save it again.")
+    return pd.concat(parts, ignore_index=True)
+
+
+def _parsed(order: int, text: str) -> pd.DataFrame:
+    options = {"sep": r"\s+", "header": None, "comment": "#", "keep_default_na": False}
     try:
         table = pd.read_csv(
-            path, skiprows=skipped, keep_default_na=False, na_values=["nan", "NaN"], **options
+            BytesIO(text.encode()), na_values=["nan", "NaN"], low_memory=False, **options
         )
-    except pd.errors.EmptyDataError as error:
-        raise InputError("It holds no entries. Save it again.") from error
+    except pd.errors.EmptyDataError:
+        return pd.DataFrame()
     except pd.errors.ParserError as error:
-        cause = str(error).rpartition("error: ")[2].strip()
-        raise InputError(f"Its lines differ in length ({cause}). Mend that line.") from error
+        raise InputError(
+            "Its lines differ in length. Give each the same number of values."
+        ) from error
     if order and table.shape[1] != order + 1:
         raise InputError(f"Each line must hold {order} indices and a value, parted by spaces.")
     for column in table:
@@ -78,11 +95,14 @@ def _numbers(path: Path, skipped: int, order: int) -> pd.DataFrame:
             )
             if wrong.any():
                 kind = "an index" if column < order else "a number"
+                line = " ".join(map(str, table[wrong].astype(object).iloc[0]))
                 raise InputError(
-                    f"Entry {wrong.argmax() + 1} holds {str(table[column][wrong].iloc[0])!r} where "
-                    f"{kind} belongs. The file may be cut short, or not parted by spaces."
+                    f"The line {line!r} has something else where {kind} belongs. "
+                    "The file may be cut short, or not parted by spaces."
                 )
             table[column] = numbers.astype(np.int64 if column < order else float)
+        if column < order and table[column].abs().max() < 2**31:
+            table[column] = table[column].astype(np.int32)
     return table
 
 
@@ -103,7 +123,7 @@ def _listed(
     places = np.empty((len(shape), len(values)), np.int32)  # No mode is longer than that holds.
     for mode, row in enumerate(places):
         np.subtract(table.pop(mode).to_numpy(), base, out=row, casting="unsafe")
-    return as_labelled(from_entries(*merged(places, values, shape, repeats, base), shape))
+    return as_labelled(from_entries(*merged(places, values, shape, repeats, base), shape, True))
 
 
 def merged(

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from math import prod
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,7 +65,7 @@ def read(
     if value is None:
         values = from_entries(np.array(indices), np.ones(len(rows)), shape)
     else:
-        values = _placed(np.array(indices), rows[value].to_numpy(), list(axes), absent, repeats)
+        values = _placed(indices, rows[value].to_numpy(), list(axes), absent, repeats)
     return xr.DataArray(
         values, dict(zip(names, (axis.to_numpy() for axis in axes))), names, value or "count"
     )
@@ -99,20 +101,21 @@ def _column_and_part(table: Table, mode: str) -> tuple[str, str | None]:
 
 
 def _placed(
-    places: np.ndarray,
+    places: Any,
     values: np.ndarray,
     axes: list[pd.Index],
     absent: str | None,
     repeats: str | None,
 ) -> object:
     shape = [len(axis) for axis in axes]
-    size, whole = int(np.prod(shape)), not (values % 1 > 0).any()
-    if len(values) == size:  # A full grid is common, and needs no sorting.
-        dense, seen = np.empty(shape), np.zeros(shape, bool)
-        dense[tuple(places)], seen[tuple(places)] = values, True
+    if len(values) == (size := prod(shape)):  # A full grid is common, and needs no sorting.
+        keys = np.ravel_multi_index(tuple(places), shape)
+        dense, seen = np.empty(size), np.zeros(size, bool)
+        dense[keys], seen[keys] = values, True
         if seen.all():
-            return dense
-    places, values = merged(places, values, shape, repeats, axes)
+            return dense.reshape(shape)
+    whole = not (values > np.floor(values)).any()
+    places, values = merged(np.array(places), values, shape, repeats, axes)
     if absent is None and whole and len(values) < size:
         raise Ambiguous(
             f"{size - len(values):,} of {size:,} combinations have no row, and the values are "
@@ -126,9 +129,9 @@ def _placed(
             f"Only {len(values):,} of {size:,} combinations have a row. Choose fewer modes "
             "(--modes), or absent='zero'."
         )
-    dense = np.full(shape, np.nan)
-    dense[tuple(places)] = values
-    return dense
+    gappy = np.full(shape, np.nan)
+    gappy[tuple(places)] = values
+    return gappy
 
 
 def attach(

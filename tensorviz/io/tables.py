@@ -3,11 +3,12 @@
 import csv
 import gzip
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -100,14 +101,13 @@ class Table:
             else:
                 text = body[name].astype(object).fillna("").astype(str)
                 table[name] = cells.as_numbers(text, self._decimal, self._separator in ", ")
-        empty = [table[name].isna().to_numpy() for name in table]
-        return table[~np.all(empty, axis=0)] if all(map(np.any, empty)) else table
+        return table.dropna(how="all") if all(table[name].hasnans for name in table) else table
 
     def _read_text(self, labels: list, numbers: list) -> pd.DataFrame:
         # Between semicolons, 1.234 may be a thousand, so such columns get a closer look.
         doubtful = self._decimal == "," or (self._separator == ";" and self._decimal is None)
         try:
-            return pd.read_csv(
+            return _read_csv(
                 self.path,
                 sep=r"\s+" if self._separator == " " else self._separator,
                 header=None,
@@ -119,11 +119,16 @@ class Table:
                 na_values=dict.fromkeys(numbers, cells.MISSING),
                 skipinitialspace=True,
                 encoding="utf-8-sig",
-                low_memory=False,
             )
         except pd.errors.ParserError as error:
             cause = str(error).rpartition("error: ")[2].strip()
             raise InputError(f"Its rows do not line up ({cause}). Mend that line.") from error
+
+
+def _read_csv(path: Path, **options: Any) -> pd.DataFrame:
+    # A column of numbers with some text in it is parsed again, and its fault is then named.
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return pd.read_csv(path, **options)
 
 
 def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
@@ -187,6 +192,8 @@ def _as_labels(column: pd.Series) -> pd.Categorical:
     if levels.dtype.kind in "biufM":
         return pd.Categorical.from_codes(column.codes, levels)
     text = levels.map(str).str.strip()
+    if text.equals(levels) and "" not in text:
+        return pd.Categorical.from_codes(column.codes, levels, validate=False)
     codes, levels = pd.factorize(text.where(text != ""))
     return pd.Categorical.from_codes(np.append(codes, -1).astype(np.int32)[column.codes], levels)
 
@@ -208,5 +215,6 @@ def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
 def _read_parquet(path: Path) -> pd.DataFrame:
     about = optional("pyarrow.parquet", "parquet").read_metadata(path)
     check_memory(8.0 * about.num_rows * about.num_columns, "Its table", "Save a part of it.")
-    table = pd.read_parquet(path)
+    texts = [field.name for field in about.schema.to_arrow_schema() if "string" in str(field.type)]
+    table = pd.read_parquet(path, read_dictionary=texts)
     return table.reset_index(drop=not any(table.index.names)).rename(columns=str)

@@ -74,15 +74,20 @@ def assemble(arrays: Mapping[str, Any], variable: str | None) -> xr.DataArray:
     return xr.DataArray(values, dims=modes, coords=coords, name=name)
 
 
-def from_entries(places: np.ndarray, values: np.ndarray, shape: Sequence[int]) -> Any:
-    """Listed entries, with repeats summed: dense if they fill a quarter of the shape."""
+def from_entries(
+    places: np.ndarray, values: np.ndarray, shape: Sequence[int], tidy: bool = False
+) -> Any:
+    """Listed entries, with repeats summed: dense if they fill a quarter of the shape.
+
+    `tidy` says that the places are distinct and in order already.
+    """
     check_shape(shape)
     if 4 * len(values) >= prod(shape):
         keys = np.ravel_multi_index(tuple(places), shape)
         return np.bincount(keys, values, prod(shape)).reshape(shape)
     import sparse
 
-    return sparse.COO(places, values, tuple(shape), prune=True)
+    return sparse.COO(places, values, tuple(shape), not tidy, tidy, prune=not values.all())
 
 
 def _is_axis(vector: np.ndarray) -> bool:

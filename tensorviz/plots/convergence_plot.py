@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from bokeh.models import BasicTicker, BasicTickFormatter, ColumnDataSource
+from bokeh.models import BasicTicker, BasicTickFormatter, ColumnDataSource, CustomJS
 from bokeh.plotting import figure
 
 from tensorviz.errors import look_up
 from tensorviz.plots.theme import GREY, RED, add_hover, add_legend, new_figure, theme
 
 AXES = {"iterations": "iteration", "seconds": "seconds"}
+_ACKNOWLEDGE = (
+    "const [frame] = cb_obj.data.frame; requestAnimationFrame(() => cb_obj.tags = [frame])"
+)
 
 
 def thinned(count: int, most: int = 250) -> np.ndarray:
@@ -31,7 +34,8 @@ class ConvergencePlot:
         plot.yaxis.formatter = BasicTickFormatter(precision=4)
         self._others, self._best = (ColumnDataSource(_curves([], "")) for _ in range(2))
         self._ends = ColumnDataSource({"x": [], "y": []})
-        self._cursor = ColumnDataSource({"x": [], "y": []})
+        self._cursor, self._frames = ColumnDataSource({"x": [], "y": []}, tags=[0]), 0
+        self._cursor.js_on_change("data", CustomJS(code=_ACKNOWLEDGE))
         curve = {"xs": "xs", "ys": "ys", "line_dash": "dash"}
         others = plot.multi_line(**curve, source=self._others, color=GREY, alpha=0.7)
         plot.scatter("x", "y", source=self._ends, color=GREY, size=4)
@@ -49,9 +53,16 @@ class ConvergencePlot:
         self._best.data = _curves([run for key, run in runs if key[0] == best_start], self._column)
         self._ends.data = {"x": [x[-1] for x in others["xs"]], "y": others["last"]}
 
+    @property
+    def backlog(self) -> int:
+        """How many of the marked steps the browser has yet to draw."""
+        return self._frames - self._cursor.tags[0]
+
     def point_at(self, step: Any) -> None:
         """Mark the step whose model is on show."""
-        self._cursor.data = {"x": [getattr(step, self._column)], "y": [step.error]}
+        self._frames += 1
+        place = {"x": [getattr(step, self._column)], "y": [step.error]}
+        self._cursor.data = place | {"frame": [self._frames]}
 
 
 def convergence(result: Any, against: str = "iterations", *, dark: bool = False) -> figure:

@@ -98,7 +98,8 @@ class _Search:
         """A large, well-determined model is done once its steps are far below its noise."""
         if self.solver.tolerance is not None:
             return self.solver.tolerance
-        if self.hurried or (self.problem.series and not self._is_clear(run)):
+        vast = not self.dense and not self.affordable
+        if self.hurried or vast or (self.problem.series and not self._is_clear(run)):
             return self.rough
         if self.tensor.work < 1e6 or not self._is_clear(run):
             return FINE
@@ -233,7 +234,7 @@ class _Search:
         ]
         if models and not self.affordable:
             models = (
-                self._shortlist(filled, best, probes, models) if self.compressed else models[:3]
+                self._shortlist(filled, best, probes, models) if self.compressed else models[:2]
             )
         if not models:
             return None
@@ -259,7 +260,7 @@ class _Search:
         for place in self.tensor.worst_entries(best.factors, 2):
             models.append([np.eye(1, size, index) for size, index in zip(residual.shape, place)])
         runs = [
-            Run(model, self._track(None, limit=4 if self.compressed else 10)) for model in models
+            Run(model, self._track(None, limit=10 if self.affordable else 4)) for model in models
         ]
         Sweeper(residual, self.nonnegative).run(runs)
         energies = [float(unique_energy(run.factors).min()) for run in runs]

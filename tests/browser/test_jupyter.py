@@ -33,7 +33,7 @@ def test_plots_and_the_dashboard_work_in_jupyterlab(browser, tmp_path, free_port
         tab.unfold("Advanced")
         tab.type("Iteration limit", 10**7)
         tab.type("Tolerance", 0)
-        tab.type("Rank", 7)
+        tab.type("Rank", 25)
         tab.page.locator(".MuiButton-root", has_text="Run").click()
         tab.sees("leads at iteration")
         curve = "plot.renderers[2].data_source.data.xs[0]?.at(-1)"
@@ -41,6 +41,6 @@ def test_plots_and_the_dashboard_work_in_jupyterlab(browser, tmp_path, free_port
         tab.press("Stop")
         tab.sees("Stopped on request")
         run(2)
-        tab.page.get_by_text("came back: 7 stopped").wait_for()
+        tab.page.get_by_text("came back: 25 stopped").wait_for()
         tab.page.close()
         assert tab.faults == []

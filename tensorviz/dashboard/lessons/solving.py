@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import xarray as xr
-from scipy.fft import dct
 
 from tensorviz import plots, simulate
 from tensorviz.analysis import factor_match
@@ -61,6 +60,8 @@ def _steps(monitor: Monitor, dark: bool, case: str = SWAMP, iterations: int = 40
 
 
 def _sketch(monitor: Monitor, dark: bool, heavy_rows: int = 3, heaviness: int = 100) -> Scene:
+    from scipy.fft import dct
+
     rng, size = np.random.default_rng(0), 2048
     matrix = rng.standard_normal((size, 5))
     matrix[np.arange(heavy_rows), np.arange(heavy_rows)] = 10 * heaviness
