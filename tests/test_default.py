@@ -93,6 +93,11 @@ def test_memory_stays_under_half_the_input(shape, dtype, order):
     assert peak < values.nbytes / 2
 
 
+def test_a_run_that_stalls_at_rounding_has_converged():
+    solver = tv.solvers.ALS(tolerance=0)
+    assert tv.decompose(tv.simulate.fluorescence(), 3, solver=solver).status == "converged"
+
+
 def test_plain_als_takes_the_textbook_steps():
     values = planted((9, 8, 7), 3, noise=0.3)[0]
     steps = []

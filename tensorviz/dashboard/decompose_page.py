@@ -141,7 +141,7 @@ class DecomposePage(Page):
 
     def _show_live(self) -> None:
         # A slow browser gets fewer frames, or it would show a Stop only after all of them.
-        if self._curves.backlog > 1 and perf_counter() < self._framed + 1:
+        if self._curves.backlog > 2 and perf_counter() < self._framed + 1:
             return
         monitor, self._framed = self.workspace.job.monitor, perf_counter()
         if monitor.stopped:

@@ -18,10 +18,15 @@ class Player:
         self._show, self._due = show, 0.0
         self.playing = False
         self._button = widgets.button(
-            "Replay", self._toggle, variant="outlined", sizing_mode="fixed", width=80, height=32
+            "Replay",
+            self._toggle,
+            True,
+            variant="outlined",
+            sizing_mode="fixed",
+            width=80,
+            height=32,
         )
         self._slider = mui.IntSlider(
-            label="Step",
             start=0,
             end=1,
             show_value=False,

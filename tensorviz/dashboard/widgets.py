@@ -1,14 +1,16 @@
 """Controls made from parameters, and the one way in which users' text reaches a page."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
 import panel as pn
 import panel_material_ui as mui
 import param
+from panel.io.state import set_curdoc
 
 from tensorviz.dashboard.jobs import Worker
 
@@ -147,8 +149,26 @@ def sliders(function: Callable, ranges: dict[str, Any]) -> dict[str, pn.widgets.
     return widgets
 
 
-def button(label: str, action: Callable[[], Any], **options: Any) -> mui.Button:
-    return mui.Button(label=label, on_click=lambda _: action(), **(FIELD | options))
+def button(
+    label: str, action: Callable[[], Any], at_once: bool = False, **options: Any
+) -> mui.Button:
+    """A click can overtake a value typed just before it, so the action waits a moment."""
+
+    def clicked(_: Any) -> None:
+        document = pn.state.curdoc
+        if at_once:
+            action()
+        elif document is not None and document.session_context is not None:
+            document.add_timeout_callback(partial(_within, document, action), 120)
+        else:
+            asyncio.get_running_loop().call_later(0.3, action)
+
+    return mui.Button(label=label, on_click=clicked, **(FIELD | options))
+
+
+def _within(document: Any, action: Callable[[], Any]) -> None:
+    with set_curdoc(document), pn.io.hold():
+        action()
 
 
 def small_button(label: str, action: Callable[[], Any], **options: Any) -> mui.Button:
@@ -171,7 +191,7 @@ def side_by_side(*parts: tuple[list, int]) -> pn.FlexBox:
 
 def run_and_stop(worker: Worker, run: Callable[[], None], label: str = "Run") -> pn.Row:
     idle = worker.param.activity.rx() == ""
-    stop = button("Stop", worker.stop, variant="outlined", disabled=idle, size="medium")
+    stop = button("Stop", worker.stop, True, variant="outlined", disabled=idle, size="medium")
     return pn.Row(button(label, run, size="medium"), stop, **WIDE)
 
 
@@ -201,17 +221,8 @@ def folded(title: str, make: Callable[[], Any]) -> mui.Accordion:
     return section
 
 
-class _Picture(pn.pane.Bokeh):
-    """Keeps Panel's style sheets off a figure. In a notebook it would fetch them from a CDN."""
-
-    def _process_param_change(self, changes: dict[str, Any]) -> dict[str, Any]:
-        return {
-            k: v for k, v in super()._process_param_change(changes).items() if k != "stylesheets"
-        }
-
-
 def picture(figure: Any = None) -> pn.pane.Bokeh:
-    return _Picture(figure, **WIDE)
+    return pn.pane.Bokeh(figure, **WIDE)
 
 
 class TableView:

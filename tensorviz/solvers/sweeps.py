@@ -67,7 +67,8 @@ class Sweeper:
                 bar = min(bar, error)
                 if run.track.report(error, partial(self.lift, run.factors)):
                     run.momentum = _momentum(run) if self.accelerated else 0.0
-                    if not error - self.patience * run.track.gain(4) / 4 > bar:
+                    pace = run.track.gain(4) / 4
+                    if self.patience == inf or not error - self.patience * pace > bar:
                         going.append(k)
                 elif error <= bar + run.track.tolerance and self.unbeatable(run):
                     sweeps = 0

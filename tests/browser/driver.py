@@ -72,12 +72,13 @@ class Tab:
         self.page.locator(".MuiMenuItem-root").get_by_text(option, exact=True).click()
         self.page.locator(".MuiMenuItem-root").first.wait_for(state="detached")
 
-    def type(self, label, value):
+    def type(self, label, value, enter=True):
         box = self.field(label).locator("input")
         box.click()
         box.press("ControlOrMeta+a")
         box.press_sequentially(str(value))
-        box.press("Enter")
+        if enter:
+            box.press("Enter")
 
     def unfold(self, title):
         self.page.locator(".MuiAccordionSummary-root", has_text=title).filter(visible=True).click()

@@ -60,7 +60,7 @@ def test_files_load_and_a_bad_one_changes_nothing(tab, tmp_path):
     tab.sees("Rank 3 has a fit of 0.99")
     tab.type("Or a path", tmp_path / "cut.npy")
     tab.sees("Cannot read cut.npy", within="error")
-    tab.type("Rank", 2)
+    tab.type("Rank", 2, enter=False)
     tab.press("Run")
     assert "Converged" in tab.sees("Rank 2 has")
 
