@@ -139,7 +139,7 @@ def sliders(function: Callable, ranges: dict[str, Any]) -> dict[str, pn.widgets.
             "label": LABELS.get(name, name.replace("_", " ").capitalize()),
             "value": span[3] if name not in arguments else arguments[name].default,
         }
-        common["description"] = HELP.get(name)
+        common["description"] = HELP.get(name, "")
         if isinstance(span, list):
             widgets[name] = mui.Select(options=span, **common, **FIELD)
         else:
