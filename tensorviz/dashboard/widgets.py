@@ -172,7 +172,12 @@ def _within(document: Any, action: Callable[[], Any]) -> None:
 
 
 def small_button(label: str, action: Callable[[], Any], **options: Any) -> mui.Button:
-    look = {"variant": "outlined", "sizing_mode": None, "margin": (4, 10), "align": "center"}
+    look: dict[str, Any] = {
+        "variant": "outlined",
+        "sizing_mode": None,
+        "margin": (4, 10),
+        "align": "center",
+    }
     return button(label, action, **(look | options))
 
 
