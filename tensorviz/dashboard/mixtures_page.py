@@ -104,7 +104,7 @@ class MixturesPage(Page):
             self._status.say(["No model yet. Change the points or the settings, then press Run."])
         else:
             self._status.say(*_outcome(result))
-        self._table.show(None if result is None else result.summary().table.iloc[:, :4])
+        self._table.show(None if result is None else result.summary().table.iloc[:, :5])
         if state.data is not None:
             self._draw_cloud(result)
         else:

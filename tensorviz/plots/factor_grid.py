@@ -43,7 +43,7 @@ class FactorGrid:
         self.figure = plot = new_figure(
             dark, x_range=(-GAP / 3, 1 + GAP / 3), y_range=(0, 1), tools="", height=None
         )
-        plot.update(min_border_left=GUTTER, name="factor grid")
+        plot.update(min_border_left=GUTTER, min_border_bottom=14, name="factor grid")
         plot.axis.visible = plot.grid.visible = False
         self._texts: list[pd.DataFrame] = []
         self._draw_rows()

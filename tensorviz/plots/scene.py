@@ -42,9 +42,12 @@ class Scene:
         self, low: np.ndarray, high: np.ndarray, names: list[str], dark: bool, height: int
     ) -> None:
         self._middle, self._half = (low + high) / 2, (high - low) / 2
-        limits: dict[str, Any] = {"x_range": (-2.4, 2.4), "y_range": (-1.85, 1.75), "tools": ""}
-        self.figure = plot = new_figure(dark, frame_height=height, height=None, **limits)
-        plot.update(sizing_mode="fixed", frame_width=int(height * 4.8 / 3.6), align="center")
+        self.figure = plot = new_figure(dark, frame_height=height, height=None, tools="")
+        # Two unseen corners fix the view, and keep it square at any width.
+        corners = plot.scatter([-2.1, 2.1], [-1.85, 1.75], alpha=0)
+        for span in (plot.x_range, plot.y_range):
+            span.update(renderers=[corners], range_padding=0)
+        plot.match_aspect = True
         plot.axis.visible = plot.grid.visible = False
         plot.stylesheets = [".bk-events { cursor: grab }"]
         self._view = ColumnDataSource(tags=[-0.5, 0.4, 0, 0], syncable=False, name="view")
