@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from tensorviz.io.results import load_result
     from tensorviz.models.cp import decompose
     from tensorviz.models.decomposition import Decomposition
-    from tensorviz.models.mixture import Mixture, fit_mixture
+    from tensorviz.models.mixture import Mixture
+    from tensorviz.models.mixture_fit import fit_mixture
     from tensorviz.models.symmetric import decompose_symmetric
     from tensorviz.models.tucker import Tucker, compress
     from tensorviz.plots.report import report
@@ -65,7 +66,7 @@ _HOMES = {
     "load_points": "io",
     "race": "analysis.racing",
     "Mixture": "models.mixture",
-    "fit_mixture": "models.mixture",
+    "fit_mixture": "models.mixture_fit",
     "decompose_symmetric": "models.symmetric",
 }
 

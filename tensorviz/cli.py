@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import tensorviz as tv
-from tensorviz.errors import InputError, counts_in
+from tensorviz.errors import InputError, counts_in, optional
 
 
 class _Commands(click.Group):
@@ -41,6 +41,19 @@ def _listed(context: Any, option: Any, text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",")]
 
 
+def _connect(context: Any, option: Any, address: str | None) -> str | None:
+    if address is not None:
+        distributed = optional("distributed", "dask")
+        try:
+            context.with_resource(distributed.Client(address, timeout=10))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address}. Check the address, such as "
+                "tcp://host:8786, and that `dask scheduler` runs there."
+            ) from error
+    return address
+
+
 def _options(*options: Callable) -> Callable:
     def decorate(command: Callable) -> Callable:
         for option in reversed(options):
@@ -52,7 +65,18 @@ def _options(*options: Callable) -> Callable:
 
 _decimal = click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
 _seed = click.option("--seed", type=int, default=0, show_default=True)
+_large = _options(
+    click.option(
+        "--lazy/--in-memory",
+        default=None,
+        help="Leave FILE on the disk, to be read in chunks.  [default: if it is too large]",
+    ),
+    click.option(
+        "--scheduler", metavar="ADDRESS", callback=_connect, help="Work on this Dask cluster."
+    ),
+)
 _reading = _options(
+    _large,
     click.option("--variable", help="The tensor or sheet to take, if FILE holds several."),
     click.option("--names", callback=_listed, help="New names for the modes, listed with commas."),
     click.option(
@@ -93,6 +117,7 @@ _fitting = _options(
 )
 _writing = _options(
     click.option("--out", help="Write the result as .nc, .csv, .xlsx or .mat."),
+    click.option("--checkpoint", metavar="FILE", help="Keep progress here, and resume from it."),
     click.option("--report", help="Write a report as .html."),
 )
 
@@ -157,13 +182,14 @@ def sweep(
 @click.option(
     "--solver", default="auto", help="auto, debiased, em, explicit, implicit or stochastic."
 )
-@_options(_decimal, _seed, _writing)
+@_options(_decimal, _seed, _writing, _large)
 def mixture(
     file: str, components: str, out: str | None, report: str | None, **options: Any
 ) -> None:
     """Find Gaussian clusters among the points in FILE, one a row."""
     counts = counts_in("--components", components)
     reading = {name: options.pop(name) for name in ("columns", "decimal")}
+    reading["lazy"] = _laziness(options)
     wanted = counts if len(counts) > 1 else counts[0]
     _deliver(
         lambda: tv.fit_mixture(tv.load_points(file, **reading), wanted, **options),
@@ -177,12 +203,21 @@ def _for_fit(options: dict[str, Any]) -> dict[str, Any]:
     """Take the settings of a fit out of the options."""
     text = options.pop("nonnegative")
     modes = [int(k) if k.isdecimal() else k for k in re.split(r"\s*,\s*", text or "")]
-    settings = {name: options.pop(name) for name in ("loss", "solver", "starts", "seed")}
+    settings = {
+        name: options.pop(name) for name in ("loss", "solver", "starts", "seed", "checkpoint")
+    }
     settings["nonnegative"] = text == "all" if text in (None, "all") else modes
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def _laziness(options: dict[str, Any]) -> bool | None:
+    """On a cluster it is the workers that read the file."""
+    lazy, scheduler = options.pop("lazy"), options.pop("scheduler")
+    return True if lazy is None and scheduler else lazy
+
+
 def _for_load(options: dict[str, Any]) -> dict[str, Any]:
+    options["lazy"] = _laziness(options)
     if not all("=" in pair for pair in options["metadata"]):
         raise InputError("--metadata takes a mode and a file, as in trial=trials.csv.")
     options["metadata"] = dict(pair.split("=", 1) for pair in options["metadata"]) or None

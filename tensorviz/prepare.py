@@ -15,7 +15,8 @@ import xarray as xr
 
 from tensorviz.errors import InputError
 from tensorviz.losses import COUNTS
-from tensorviz.tensors.intake import first_outside, is_sparse, mode_position
+from tensorviz.tensors.inspection import first_outside
+from tensorviz.tensors.intake import is_sparse, mode_position
 from tensorviz.tensors.slices import regroup, take
 
 CHOOSING, SMOOTHING, SHIFTING = range(3)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+_SERIAL = ContextVar("serial", default=False)
 _lock = Lock()
 _limited: dict[str, list[int]] = {}  # For each library: how many hold it, and its usual threads.
 
@@ -36,9 +38,19 @@ def one_blas_thread(scipy_only: bool = False) -> Iterator[None]:
                     library.set_num_threads(_limited.pop(library.filepath)[1])
 
 
+@contextmanager
+def serially() -> Iterator[None]:
+    """For work that already has a thread on every core."""
+    token = _SERIAL.set(True)
+    try:
+        yield
+    finally:
+        _SERIAL.reset(token)
+
+
 def in_parallel(function: Callable[[Any], T], parts: Sequence[Any]) -> list[T]:
     """The function's value for each part, in order. The function may not call this again."""
-    if len(parts) < 2 or CORES == 1:
+    if len(parts) < 2 or CORES == 1 or _SERIAL.get():
         return [function(part) for part in parts]
     return list(_pool(os.getpid()).map(function, parts))
 

@@ -11,7 +11,8 @@ from tensorviz.losses import Gaussian
 from tensorviz.models.decomposition import CPModel, Decomposition, coords_of
 from tensorviz.tensors import kruskal
 from tensorviz.tensors.base import Stored, Terms
-from tensorviz.tensors.intake import COMPONENT, as_tensor
+from tensorviz.tensors.intake import COMPONENT
+from tensorviz.tensors.kinds import as_tensor
 from tensorviz.tensors.kruskal import Factors
 
 
@@ -86,10 +87,10 @@ def leverage(model: CPModel, mode: str) -> xr.DataArray:
 def residuals(result: Decomposition, mode: str) -> xr.DataArray:
     """Each slice's share of the squared error. One far above the others is poorly described."""
     look_up("mode", mode, result.factors)
-    tensor, unit = as_tensor(result.fitted_data())
+    (tensor, unit), loss = as_tensor(result.fitted_data()), result.loss
 
     def squared(x: np.ndarray, m: np.ndarray) -> np.ndarray:
-        return (x - result.expected(m)) ** 2
+        return (x - loss.mean(m)) ** 2
 
     factors = kruskal.absorb(result.weights / unit, known_units(result))
     ones = [np.ones((1, size)) for size in tensor.shape]

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,8 +13,11 @@ from tensorviz.errors import InputError
 from tensorviz.losses import COUNTS, Gaussian
 from tensorviz.models.decomposition import Decomposition
 from tensorviz.models.task import Task
+from tensorviz.passes import is_lazy
 from tensorviz.prepare import CHOOSING, SHIFTING, Preparation, Step
 from tensorviz.tensors import kruskal
+from tensorviz.tensors.chunked import values_at
+from tensorviz.tensors.entries import uniform_places
 from tensorviz.tensors.intake import is_sparse
 from tensorviz.tensors.sparse import SparseTensor
 
@@ -76,30 +81,57 @@ class Thinning:
 
 
 def hold_out(
-    data: xr.DataArray, steps: Sequence[Step], whole: Task, share: float, seed: int
+    data: xr.DataArray, steps: Sequence[Step], whole: Task, share: float, seed: int, rank: int = 0
 ) -> Holdout | Thinning:
     rng = np.random.default_rng([seed, 0, 2])
     data = Preparation.of(data, [step for step in steps if step.group == CHOOSING])[0]
     later = [step for step in steps if step.group != CHOOSING]
     if is_sparse(data):
         return _thinned(data, later, whole, share, rng)
-    hidden = np.empty(data.shape, bool)
-    for part in hidden:
-        part[...] = rng.random(part.shape, np.float32) < share
-    training = Task.of(
-        data.copy(data=np.where(hidden, np.nan, data.values)), whole.loss, whole.nonnegative, later
+    keys = [rng.integers(2**32, size=size, dtype=np.uint32) for size in data.shape]
+    hide = partial(_without_hidden, keys, share)
+    kept = (
+        data.data.map_blocks(hide, meta=np.empty((0,) * data.ndim))
+        if is_lazy(data)
+        else hide(data.values)
     )
-    keys = np.flatnonzero(hidden)
-    places = np.array(
-        np.unravel_index(rng.choice(keys, min(len(keys), MOST_JUDGED), False), data.shape)
-    )
-    values = training.preparation.apply(data, None, SHIFTING).values[tuple(places)] / training.unit
+    training = Task.of(data.copy(data=kept), whole.loss, whole.nonnegative, later, rank)
+    places = uniform_places(data.shape, int(MOST_JUDGED / max(share, 0.05)), data.size, rng)[0]
+    places = places[:, _is_hidden([own[k] for own, k in zip(keys, places)], share)]
+    places = rng.permutation(np.unique(np.ravel_multi_index(tuple(places), data.shape)))
+    places = np.array(np.unravel_index(places, data.shape))
+    shifted = training.preparation.apply(data, None, SHIFTING).data
+    values = (
+        values_at(shifted, places) if is_lazy(data) else shifted[tuple(places)]
+    ) / training.unit
     judged = ~np.isnan(values)
     for mode, rows in enumerate(places):
         judged &= training.tensor.observed_slices(mode)[rows]
     if not judged.any():
         raise InputError("There are too few entries to hold any out. Pass holdout=0.")
     return Holdout(training, places[:, judged], values[judged].astype(float))
+
+
+def _is_hidden(keys: Sequence[np.ndarray], share: float) -> np.ndarray:
+    """By a hash of each index's random key, so that any chunk can find its own hidden entries."""
+    mixed = reduce(np.add, keys)
+    for multiplier in (0x85EBCA6B, 0xC2B2AE35):  # MurmurHash3's.
+        mixed ^= mixed >> 15
+        mixed *= np.uint32(multiplier)
+    return mixed < np.uint32(share * 2**32)
+
+
+def _without_hidden(
+    keys: list[np.ndarray], share: float, values: np.ndarray, block_info: Any = None
+) -> np.ndarray:
+    if block_info:
+        keys = [own[slice(*ends)] for own, ends in zip(keys, block_info[0]["array-location"])]
+    kept = values.astype(float)
+    step = 1 + 2**17 * len(kept) // max(kept.size, 1)
+    for first in range(0, len(kept), step):
+        hidden = _is_hidden(np.ix_(keys[0][first : first + step], *keys[1:]), share)
+        np.copyto(kept[first : first + step], np.nan, where=hidden)
+    return kept
 
 
 def _thinned(

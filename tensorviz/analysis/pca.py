@@ -12,7 +12,8 @@ from tensorviz.errors import InputError
 from tensorviz.models.decomposition import CPModel
 from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.hosvd import axes_of
-from tensorviz.tensors.intake import as_labelled, as_tensor, mode_position
+from tensorviz.tensors.intake import as_labelled, mode_position
+from tensorviz.tensors.kinds import as_tensor
 from tensorviz.tensors.unfolding import Unfolding
 
 AVERAGED, CONCATENATED = "trial-averaged PCA", "trial-concatenated PCA"
@@ -26,7 +27,9 @@ def principal_axes(data: Any, trials: str | int = -1) -> dict[str, tuple[np.ndar
     data = as_labelled(data)
     tensor, axis = as_tensor(data)[0], mode_position(trials, data)
     if not isinstance(tensor, DenseTensor) or not tensor.complete or data.ndim < 3:
-        raise InputError("The PCA baselines need dense data of order 3 or more, with no gaps.")
+        raise InputError(
+            "The PCA baselines need dense data in memory, of order 3 or more and with no gaps."
+        )
     averaged = axes_of(Unfolding(tensor.values.mean(axis=axis, dtype=float), [0]))
     concatenated = axes_of(Unfolding(tensor.values, [int(axis == 0)]))
     return {

@@ -9,8 +9,10 @@ import pandas as pd
 
 from tensorviz.errors import InputError
 from tensorviz.memory import bytes_text
-from tensorviz.models.mixture import MixtureModel, fit_mixture, pair_means
+from tensorviz.models.mixture import MixtureModel, pair_means
+from tensorviz.models.mixture_fit import fit_mixture
 from tensorviz.models.summary import Summarized, Summary
+from tensorviz.passes import is_lazy
 from tensorviz.solvers import Monitor, Status, Step
 from tensorviz.solvers.mixture import EM, MixtureSolver, as_solver
 from tensorviz.solvers.mixture.em import squared_distances
@@ -72,6 +74,8 @@ def race(
     for all: the RMS distance from a point to its nearest mean. `report` hears of each finish.
     """
     data, monitor = as_points(points), monitor or Monitor()
+    if is_lazy(data):
+        raise InputError("The race needs points in memory. Take a sample, such as the fit's .data.")
     measure, error = _yardstick(data.values, truth)
     # Loads the libraries and checks the input, so that no runner pays for that.
     fit_mixture(data, components, solver=EM(max_iterations=1), progress=False)

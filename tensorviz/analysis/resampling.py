@@ -66,7 +66,7 @@ def bootstrap(
         rows = np.sort(rng.integers(size, size=size))
         task = Task.of(take(result.fitted_data(), {mode: rows}), result.loss, result.nonnegative)
         start = [unit[:, rows] if k == axis else unit for k, unit in enumerate(units)]
-        problem = Problem(task.tensor, result.rank, task.loss, task.nonnegative, 1, seed)
+        problem = Problem(task.deviance, result.rank, task.nonnegative, 1, seed)
         factors = refit(problem, kruskal.absorb(result.weights / task.unit, start), monitor)
         found.append(kruskal.align(*kruskal.normalize(factors), start)[1])
     bands = {}

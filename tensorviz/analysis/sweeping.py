@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +21,14 @@ from tensorviz.losses import Gaussian, Loss, as_loss
 from tensorviz.models.canonical import canonical, diverging_components
 from tensorviz.models.decomposition import Decomposition
 from tensorviz.models.storage import Saveable
-from tensorviz.models.summary import Summary
+from tensorviz.models.summary import Summary, pass_facts
 from tensorviz.models.task import Modes, Task, load_kernels
+from tensorviz.passes import Convoy, is_lazy
 from tensorviz.prepare import Step, ordered
 from tensorviz.solvers import Monitor, Solver, Status, as_solver
 from tensorviz.solvers.base import MAX_RANK, Series, Solution, run
 from tensorviz.solvers.monitor import Halt
+from tensorviz.solvers.progress import following_passes
 from tensorviz.tensors.intake import as_labelled
 from tensorviz.threads import CORES, one_blas_thread
 
@@ -38,6 +42,8 @@ class Sweep(Saveable):
     reason: str
     status: Status
     holdout: float
+    passes: int = 0
+    """How often data in chunks was read."""
 
     def best(self, rank: int | None = None) -> Decomposition:
         """The best start of a rank, fitted on all the data. By default, of the suggested rank."""
@@ -49,6 +55,7 @@ class Sweep(Saveable):
 
     def summary(self) -> Summary:
         facts = {"Suggested rank": str(self.suggested_rank), "Measure": self.best().measure}
+        facts |= pass_facts(self.passes)
         stopped = ["Stopped on request. These are the ranks that had finished."]
         notes = [self.reason, *stopped * (self.status == Status.STOPPED)]
         table = self.table.dropna(axis=1, how="all").round(5).round({"similarity": 2})
@@ -77,6 +84,7 @@ def sweep(
     solver: str | Solver = "auto",
     seed: int = 0,
     prepare: Step | Sequence[Step] = (),
+    checkpoint: str | PathLike | None = None,
     progress: bool = True,
     monitor: Monitor | None = None,
 ) -> Sweep:
@@ -93,46 +101,71 @@ def sweep(
     asked, monitor, data = as_solver(solver), monitor or Monitor(), as_labelled(data)
     seed, steps = whole_number("seed", seed, least=0), ordered(prepare)
     monitor.begin(None)
-    task = Task.of(data, as_loss(loss), nonnegative, steps)
-    load_kernels(*task.problem(wanted[-1], asked, starts, seed), monitor, progress)
-    judge = hold_out(data, steps, task, holdout, seed) if holdout else None
-    fit = partial(_fit, solver=asked, starts=starts, seed=seed, monitor=monitor)
-    whole = partial(fit, task, Series(wanted[-1]))
-    partly = partial(fit, judge.training, Series(wanted[-1])) if judge else None
-    baseline, done = judge.losses(None) if judge else None, list[_Rank]()
+    with following_passes(monitor, progress):
+        task = Task.of(data, as_loss(loss), nonnegative, steps, wanted[-1])
+        load_kernels(*task.problem(wanted[-1], asked, starts, seed), monitor, progress)
+        monitor.checkpoint = task.checkpoint(checkpoint, seed, f"holdout {holdout:g}")
+        judge = hold_out(data, steps, task, holdout, seed, wanted[-1]) if holdout else None
+        fit = partial(_fit, solver=asked, starts=starts, seed=seed, monitor=monitor)
+        whole = partial(fit, task, Series(wanted[-1]), "whole")
+        partly = partial(fit, judge.training, Series(wanted[-1]), "training") if judge else None
+        one_rank = partial(_one_rank, task, whole, partly, judge)
+        gather = partial(_gather, task, judge.losses(None) if judge else None, holdout)
+        ended = _run_ranks(task, wanted, one_rank, gather, monitor, progress)
+    return replace(monitor.partial, status=ended, passes=monitor.passes)
 
+
+def _run_ranks(
+    task: Task, ranks: list[int], fit: Callable, gather: Callable, monitor: Monitor, progress: bool
+) -> Status:
+    """Fit the ranks side by side, and publish the sweep so far whenever one has finished."""
     # Small fits are bound by the interpreter, so threads would only get in each other's way.
-    workers = min(CORES, len(wanted)) if task.tensor.work > 500_000 else 1
+    workers = min(CORES, len(ranks)) if task.tensor.work > 500_000 else 1
+    member: Callable = nullcontext
+    if is_lazy(task.data):  # Every rank runs at once, so that each pass serves them all.
+        workers, member = len(ranks), Convoy(len(ranks)).member
+
+    def job(rank: int) -> _Rank:
+        with member():
+            return fit(rank)
+
+    done: list[_Rank] = []
     bar = tqdm(
-        total=len(wanted), desc="Sweep", unit=" ranks", delay=1, leave=False, disable=not progress
+        total=len(ranks), desc="Sweep", unit=" ranks", delay=1, leave=False, disable=not progress
     )
     with (
         bar,
         one_blas_thread() if workers > 1 else nullcontext(),
         ThreadPoolExecutor(workers) as pool,
     ):
-        jobs = [pool.submit(_one_rank, task, whole, partly, judge, rank) for rank in wanted]
         try:
-            for job in as_completed(jobs):
-                done.append(job.result())
-                monitor.publish(_gather(done, task, baseline, holdout, Status.STOPPED))
+            for one in as_completed([pool.submit(copy_context().run, job, k) for k in ranks]):
+                done.append(one.result())
+                monitor.publish(gather(done))
                 bar.update()
         except (Halt, KeyboardInterrupt):
             if not done:
                 raise
         finally:
-            if len(done) < len(wanted):
+            if len(done) < len(ranks):
                 monitor.stop()
-    ended = Status.CONVERGED if len(done) == len(wanted) else Status.STOPPED
-    return replace(monitor.partial, status=ended)
+    return Status.CONVERGED if len(done) == len(ranks) else Status.STOPPED
 
 
 def _fit(
-    task: Task, series: Series, rank: int, solver: Solver, starts: int, seed: int, monitor: Monitor
+    task: Task,
+    series: Series,
+    name: str,
+    rank: int,
+    solver: Solver,
+    starts: int,
+    seed: int,
+    monitor: Monitor,
 ) -> tuple[Decomposition, Solution]:
     monitor.check_stop()
     own = monitor.aside()
     own.begin(solver.max_seconds)
+    own.checkpoint, own.series, own.fit = monitor.checkpoint, name, f"rank {rank}"
     problem, chosen = task.problem(rank, solver, starts, seed)
     problem = replace(problem, series=series)
     solution = run(lambda: chosen.solve(problem, own), own, task.loss.measure, False)
@@ -162,9 +195,7 @@ def _one_rank(
     return _Rank(model, row, judge.losses(partly(rank)[0]) if judge and partly else None)
 
 
-def _gather(
-    done: list[_Rank], task: Task, baseline: np.ndarray | None, holdout: float, status: Status
-) -> Sweep:
+def _gather(task: Task, baseline: np.ndarray | None, holdout: float, done: list[_Rank]) -> Sweep:
     done = sorted(done, key=lambda one: one.model.rank)
     table, power = (
         pd.DataFrame([one.row for one in done]),
@@ -184,4 +215,4 @@ def _gather(
         gains = folds[:, None] - folds
         helps = gains.mean(axis=2) > 2.5 * gains.std(axis=2) / FOLDS**0.5
     models = {one.model.rank: one.model for one in done}
-    return Sweep(table, models, *suggest_rank(table, helps), status, holdout)
+    return Sweep(table, models, *suggest_rank(table, helps), Status.STOPPED, holdout)

@@ -31,7 +31,7 @@ class Choice(param.Parameterized):
 class ComparePage(Page):
     def __init__(self, workspace: Workspace, go: Callable[[str], object], dark: bool) -> None:
         self.worker = self.workspace = workspace
-        self.dark, self._go, self._choice, self._offering = dark, go, Choice(), False
+        self.dark, self._go, self._choice = dark, go, Choice()
         self._status, self._table = widgets.StatusLine(workspace), widgets.TableView()
         self._left, self._right, self._curves = (widgets.picture() for _ in range(3))
         self._left_name, self._right_name = widgets.text(), widgets.text()
@@ -52,8 +52,8 @@ class ComparePage(Page):
             widgets.side_by_side(*sides),
         ]
         workspace.param.watch(self._offer, "runs")
-        choice.watch(self._chosen, ["left", "right", "overlaid", "against"])
-        self.redraw()
+        choice.watch(self._offer_overlays, "left")
+        choice.watch(self.refresh, ["right", "overlaid", "against"])
 
     def redraw(self) -> None:
         runs, choice = {k: run.result for k, run in self.workspace.runs.items()}, self._choice
@@ -86,26 +86,20 @@ class ComparePage(Page):
 
     def _offer(self, *_: Any) -> None:
         names, choice = list(self.workspace.runs), self._choice
-        self._offering = True
-        choice.param.left.objects = choice.param.right.objects = names or [""]
-        choice.param.update(left=(names[-2:] or [""])[0], right=(names or [""])[-1])
+        with self.adjusting():
+            choice.param.left.objects = choice.param.right.objects = names or [""]
+            choice.param.update(left=(names[-2:] or [""])[0], right=(names or [""])[-1])
         self._offer_overlays()
-        if hasattr(self, "main"):
-            self.refresh()
 
-    def _offer_overlays(self) -> None:
+    def _offer_overlays(self, *_: Any) -> None:
         runs, choice = self.workspace.runs, self._choice
         losses = {name: run.result.loss.description for name, run in runs.items()}
         comparable = [name for name, loss in losses.items() if loss == losses.get(choice.left)]
-        self._offering, choice.overlaid = True, []
-        choice.param.overlaid.objects = comparable
-        choice.overlaid, self._offering = comparable[-4:], False
-
-    def _chosen(self, *events: Any) -> None:
-        if not self._offering:
-            if any(event.name == "left" for event in events):
-                self._offer_overlays()
-            self.refresh()
+        with self.adjusting():
+            choice.overlaid = []
+            choice.param.overlaid.objects = comparable
+            choice.overlaid = comparable[-4:]
+        self.refresh()
 
     def _reopen(self) -> None:
         if self._choice.left:

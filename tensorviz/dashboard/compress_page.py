@@ -34,7 +34,7 @@ class Compression(Worker):
         work: Any = partial(compress, randomized=self.randomized, **goal)
         self.start(
             "Compressing",
-            lambda _: work(workspace.loaded()),
+            lambda monitor: work(workspace.loaded(), progress=False, monitor=monitor),
             lambda job: setattr(self, "result", job.value),
         )
 
@@ -53,7 +53,7 @@ class CompressPage(Page):
             control(state.param.ranks, visible=by_ranks),
             control(state.param.bound, visible=by_ranks.rx.not_()),
             control(state.param.randomized),
-            widgets.button("Compress", lambda: state.run(workspace), size="medium"),
+            widgets.run_and_stop(state, lambda: state.run(workspace), "Compress"),
             save_section(state, lambda: state.result),
         ]
         errors = [heading("Error against compression"), self._errors]
@@ -61,6 +61,7 @@ class CompressPage(Page):
         self.main = [self._status.view, widgets.side_by_side((errors, 440), (spectra, 440))]
         workspace.param.watch(self.refresh, "data")
         state.param.watch(self.refresh, ["result", "job"])
+        state.param.watch(lambda _: self._status.say([state.progress()]), "ticks")
         self.redraw()
 
     def redraw(self) -> None:

@@ -16,6 +16,8 @@ from tensorviz.dashboard.widgets import FIELD, WIDE
 from tensorviz.errors import InputError
 from tensorviz.io import SUFFIXES
 from tensorviz.memory import bytes_text
+from tensorviz.models.summary import counted
+from tensorviz.passes import is_lazy
 from tensorviz.tensors.intake import is_sparse, shape_text
 
 OTHER = "(other data)"
@@ -136,6 +138,8 @@ def _describe(data: Any, name: str) -> str:
     if data is None:
         return name and f"{name}, saved without its data"
     listed = f"Sparse, with {data.data.nnz:,} nonzeros" if is_sparse(data) else ""
+    if is_lazy(data):
+        listed = f"{bytes_text(data.nbytes)}, read in {counted(data.data.npartitions, 'chunk')}"
     lines = [
         name,
         f"{shape_text(data.shape)}: {' × '.join(data.dims)}",

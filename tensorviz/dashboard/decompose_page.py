@@ -1,5 +1,6 @@
 """The main page: run a decomposition, watch it converge and read its factors."""
 
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -17,6 +18,7 @@ from tensorviz.dashboard.player import Player
 from tensorviz.dashboard.prepare_panel import prepare_section
 from tensorviz.dashboard.save_panel import save_section
 from tensorviz.dashboard.script import script
+from tensorviz.dashboard.slice_view import SliceView
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.style_panel import StylePanel
 from tensorviz.dashboard.widgets import control
@@ -33,6 +35,7 @@ from tensorviz.tensors import kruskal
 def outcome(result: Decomposition) -> tuple[list[str], str]:
     """What happened, in plain words, and its tone."""
     how = f"{result.solver.title}, {counted(result.starts, 'start')}, {result.seconds:.2g} s"
+    how += f", {result.passes} passes over the data" * bool(result.passes)
     line = f"{result.status.explanation} Rank {result.rank} has a fit of {result.fit:.4f}"
     line += (
         f" and explains {result.deviance_explained:.1%} of the {result.loss.key} deviance ({how})."
@@ -52,7 +55,8 @@ class DecomposePage(Page):
         self._styles = StylePanel(self.redraw)
         self._player = Player(self._show_frame)
         self._view = CurveView()
-        self._grid_pane, self._curve_pane, self._raw_pane = (widgets.picture() for _ in range(3))
+        self._grid_pane, self._curve_pane = widgets.picture(), widgets.picture()
+        self._raw = SliceView(workspace.host)
         self._meaning = widgets.text(small=True, css_classes=["meaning"])
         self._grid: FactorGrid | None = None
         self._framed = 0.0
@@ -60,7 +64,6 @@ class DecomposePage(Page):
         self._labels: list[pd.Index] = []
         self._live: Step | None = None
         self._live_units: kruskal.Factors | None = None
-        self._raw_due: float | None = None
         self._selected: tuple[str, int] | None = None
         self.sidebar = [
             data_panel,
@@ -85,12 +88,10 @@ class DecomposePage(Page):
 
     @property
     def is_active(self) -> bool:
-        return self._player.playing or self._raw_due is not None
+        return self._player.playing or self._raw.job is not None
 
     def poll(self) -> None:
-        # The raw data follows a moment later, so that it never holds up the status or the factors.
-        if self._raw_due is not None and perf_counter() > self._raw_due:
-            self._show_raw()
+        self._raw.poll()
         super().poll()
         self._player.advance()
 
@@ -104,13 +105,14 @@ class DecomposePage(Page):
         hint = widgets.text("Click a bar, line or point to see the data behind it.", small=True)
         left = [widgets.heading("Factors"), self._grid_pane, hint, self._meaning]
         title = widgets.titled("Convergence", widgets.toggle(self._view.param.against))
-        right = [title, self._curve_pane, self._player.view, self._raw_pane]
+        right = [title, self._curve_pane, self._player.view, self._raw.view]
         return widgets.side_by_side((left, 640), (right, 320))
 
     def _forget_data(self, *_: Any) -> None:
         self._styles.reset()
         self._selected = self._drawn = self._grid = None
-        self._grid_pane.object = self._raw_pane.object = None
+        self._grid_pane.object = None
+        self._raw.clear()
 
     @pn.io.hold()
     def _show_state(self) -> None:
@@ -118,7 +120,8 @@ class DecomposePage(Page):
         self._live = self._live_units = None
         if workspace.job is not None:
             self._player.load(0)
-            self._raw_pane.visible, self._meaning.object = False, ""
+            self._raw.clear()
+            self._meaning.object = ""
             self._status.say([f"{workspace.activity}…"])
         elif workspace.run is None:
             self._player.load(0)
@@ -147,12 +150,11 @@ class DecomposePage(Page):
         if monitor.stopped:
             return
         if (step := monitor.best) is None:
-            waiting = monitor.notice or f"{monitor.seconds:.1f} s so far."
-            self._status.say([f"{self.workspace.activity}: {waiting}"])
+            self._status.say([self.workspace.progress()])
             return
         self._status.say(
             [
-                f"{self.workspace.activity}: {monitor.seconds:.1f} s so far. Start {step.start} "
+                f"{self.workspace.progress()} Start {step.start} "
                 f"leads at iteration {step.iteration}, with an error of {step.error:.6f}."
             ]
         )
@@ -200,19 +202,12 @@ class DecomposePage(Page):
             self._select(place)
 
     def _select(self, place: tuple[str, int]) -> None:
-        self._selected, self._raw_due = place, perf_counter() + 0.1
+        self._selected, result = place, self.workspace.run.result
         if self._grid is not None:
             self._grid.select({place[0]: [place[1]]})
-
-    def _show_raw(self) -> None:
-        self._raw_due = None
-        if self._selected is None or self.workspace.run is None or self.workspace.job is not None:
-            return
-        result, (mode, index) = self.workspace.run.result, self._selected
-        if result.data is None:
-            return
-        plot = draw_slice(result, mode, index, self._styles.styles(result), None, self.dark, 280)
-        self._raw_pane.param.update(object=plot, visible=True)
+        if result.data is not None:
+            styles = self._styles.styles(result)
+            self._raw.draw(partial(draw_slice, result, *place, styles, None, self.dark, 280))
 
 
 def _frame(step: Step, reference: kruskal.Factors | None) -> tuple[np.ndarray, kruskal.Factors]:

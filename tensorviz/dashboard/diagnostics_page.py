@@ -1,5 +1,6 @@
 """The Diagnostics page: where the model misses, and how far it can be trusted."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from tensorviz import analysis, plots
 from tensorviz.dashboard import widgets
 from tensorviz.dashboard.jobs import Job, Worker
 from tensorviz.dashboard.page import Page
+from tensorviz.dashboard.slice_view import SliceView
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import button, control, heading
 from tensorviz.models.decomposition import Decomposition, label_text
@@ -29,7 +31,8 @@ class DiagnosticsPage(Page):
         self.worker = self.state = state = Inspection(host=workspace.host)
         self.workspace, self.dark = workspace, dark
         self._status, self._table = widgets.StatusLine(state, workspace), widgets.TableView()
-        self._slice, self._outliers, self._bands = (widgets.picture() for _ in range(3))
+        self._outliers, self._bands = widgets.picture(), widgets.picture()
+        self._slice = SliceView(workspace.host)
         self._findings: list[str] = []
         self._result: Decomposition | None = None
         nothing = state.param.selected.rx().rx.not_()
@@ -50,14 +53,19 @@ class DiagnosticsPage(Page):
         ]
         outliers = [heading("Leverage against residual"), self._outliers]
         parts = (outliers, 480), ([heading("Components"), self._table.view], 400)
-        self.main = [self._status.view, self._slice, widgets.side_by_side(*parts), self._bands]
+        self.main = [self._status.view, self._slice.view, widgets.side_by_side(*parts), self._bands]
         workspace.param.watch(self.refresh, ["run", "job"])
         state.param.watch(self.refresh, "mode")
         state.param.watch(lambda _: self._draw_slice(), "index")
         state.param.watch(lambda _: self._say(), "ticks")
         self.redraw()
 
+    @property
+    def is_active(self) -> bool:
+        return self._slice.job is not None or super().is_active
+
     def poll(self) -> None:
+        self._slice.poll()
         busy = self.state.job is not None
         super().poll()
         if busy and self.state.job is None:
@@ -70,13 +78,14 @@ class DiagnosticsPage(Page):
         )
         self._result, self._findings, state.selected = None, [], []
         state.cancel()
-        self._slice.object = self._outliers.object = self._bands.object = None
+        self._slice.clear()
+        self._outliers.object = self._bands.object = None
         self._table.show(run and _components(run.result))
         if result is not None:
             if state.param.mode.objects != (modes := list(result.factors)):
-                self.shown = False  # The change of mode would draw the page once more.
-                state.param.mode.objects = modes
-                state.mode, self.shown = modes[-1], True
+                with self.adjusting():
+                    state.param.mode.objects = modes
+                    state.mode = modes[-1]
             self._result, mode, dark = result, state.mode, self.dark
 
             def examine(_: Any) -> tuple[Any, float]:
@@ -106,7 +115,7 @@ class DiagnosticsPage(Page):
     def _draw_slice(self) -> None:
         if (result := self._result) is not None:
             index = min(self.state.index, len(result.factors[self.state.mode]) - 1)
-            self._slice.object = draw_residual(result, self.state.mode, index, self.dark, 270)
+            self._slice.draw(partial(draw_residual, result, self.state.mode, index, self.dark, 270))
 
     def _say(self) -> None:
         state = self.state
@@ -114,7 +123,7 @@ class DiagnosticsPage(Page):
             missing = "Fit a model on the Decompose page, with its data loaded, to examine it here."
             self._status.say([f"{self.workspace.activity}…" if self.workspace.job else missing])
         elif state.job is not None:
-            self._status.say([f"{state.activity}: {state.job.monitor.seconds:.0f} s so far."])
+            self._status.say([state.progress()])
         else:
             listed = ", ".join(map(label_text, self._selected_labels()[:10]))
             selected = [f"Selected {counted(len(state.selected), 'slice')}: {listed}."] * bool(

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
-from threading import TIMEOUT_MAX, Semaphore, Thread, Timer
+from threading import Semaphore, Thread, Timer
 from typing import Any, NamedTuple
 
 import param
@@ -14,8 +14,9 @@ from tensorviz.errors import Ambiguous, InputError
 from tensorviz.memory import ALLOWANCE
 from tensorviz.models.storage import options_of
 from tensorviz.solvers import Monitor, Step
-from tensorviz.solvers.fast_als import DIRECT
 from tensorviz.solvers.monitor import Halt
+from tensorviz.solvers.progress import following_passes
+from tensorviz.solvers.search import DIRECT
 from tensorviz.threads import CORES
 
 _CORES = Semaphore(max(CORES, 2))  # Shared by the jobs of all tabs.
@@ -72,9 +73,14 @@ class Job:
     """Calls `work(monitor)` in a thread, and holds its value or why it failed."""
 
     def __init__(
-        self, work: Callable[[Monitor], Any], finish: Callable[["Job"], object], host: Host
+        self,
+        work: Callable[[Monitor], Any],
+        finish: Callable[["Job"], object],
+        host: Host,
+        queued: bool,
     ) -> None:
         self.monitor, self.finish, self._host = Monitor(), finish, host
+        self._cores = _CORES if queued else Semaphore()
         self.overran = self.ambiguous = False
         self.recorder = Recorder(self.monitor)
         self.value: Any = None
@@ -84,7 +90,7 @@ class Job:
 
     def _run(self, work: Callable[[Monitor], Any]) -> None:
         try:
-            with self._turn():
+            with self._turn(), following_passes(self.monitor, False):
                 self.value = work(self.monitor)
         except InputError as error:
             self.failure, self.ambiguous = str(error), isinstance(error, Ambiguous)
@@ -99,19 +105,19 @@ class Job:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """Wait for a core, and hold it within the host's limits."""
-        while not _CORES.acquire(timeout=0.05):
+        while not self._cores.acquire(timeout=0.05):
             self.monitor.notice = "Waiting for a free core."
             self.monitor.check_stop()
         self.monitor.notice = ""
         ALLOWANCE.set(self._host.job_bytes)
-        limit = Timer(min(self._host.job_seconds, TIMEOUT_MAX), self._overrun)
+        limit = Timer(min(self._host.job_seconds, 1e9), self._overrun)
         limit.daemon = True
         limit.start()
         try:
             yield
         finally:
             limit.cancel()
-            _CORES.release()
+            self._cores.release()
 
     def _overrun(self) -> None:
         self.overran = True
@@ -123,6 +129,7 @@ class Worker(param.Parameterized):
 
     host = param.ClassSelector(class_=Host, default=OWN_COMPUTER, instantiate=False)
     job = param.ClassSelector(class_=Job, default=None)
+    queued = param.Boolean(True, doc="Whether its jobs wait for a free core.")
     activity = param.String(doc="What the job is doing, in words.")
     error = param.String(doc="Why the latest action failed.")
     ticks = param.Integer(doc="Counts the polls of a running job, for live views to watch.")
@@ -132,7 +139,9 @@ class Worker(param.Parameterized):
     ) -> None:
         """Begin a job. The one that it replaces is stopped, and its outcome is never shown."""
         self.stop()
-        self.param.update(job=Job(work, finish, self.host), activity=activity, error="")
+        self.param.update(
+            job=Job(work, finish, self.host, self.queued), activity=activity, error=""
+        )
 
     def stop(self) -> None:
         if self.job is not None:
@@ -142,6 +151,11 @@ class Worker(param.Parameterized):
         """Stop the job, and never show its outcome."""
         self.stop()
         self.param.update(job=None, activity="")
+
+    def progress(self) -> str:
+        """The running job, in words."""
+        monitor = self.job.monitor
+        return f"{self.activity}: {monitor.seconds:.1f} s so far. {monitor.notice}".strip()
 
     def failed(self, job: Job) -> None:
         """Called in place of the job's `finish`."""

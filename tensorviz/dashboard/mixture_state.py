@@ -12,7 +12,8 @@ from tensorviz.analysis.racing import Race, race
 from tensorviz.dashboard.jobs import Job, Run, Worker, copy_of, offer
 from tensorviz.dashboard.sources import SEEDS, Generator
 from tensorviz.errors import InputError
-from tensorviz.models.mixture import Mixture, fit_mixture
+from tensorviz.models.mixture import Mixture
+from tensorviz.models.mixture_fit import fit_mixture
 from tensorviz.plots.cloud_plot import truth_of
 from tensorviz.solvers.mixture import SOLVERS
 from tensorviz.tensors.cloud import POINT

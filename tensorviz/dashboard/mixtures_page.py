@@ -19,6 +19,7 @@ from tensorviz.dashboard.widgets import column, control, heading
 from tensorviz.errors import InputError
 from tensorviz.io import points as point_files
 from tensorviz.models.summary import counted
+from tensorviz.passes import is_lazy
 from tensorviz.plots.cloud_plot import FOUND, CloudPlot, truth_of
 from tensorviz.plots.projection import MEANS, PRINCIPAL
 from tensorviz.plots.race_plot import race
@@ -105,8 +106,9 @@ class MixturesPage(Page):
         else:
             self._status.say(*_outcome(result))
         self._table.show(None if result is None else result.summary().table.iloc[:, :5])
-        if state.data is not None:
-            self._draw_cloud(result)
+        # Of points in chunks, the sample that a fit has drawn is shown.
+        if (data := result and result.data if is_lazy(state.data) else state.data) is not None:
+            self._draw_cloud(data, result)
         else:
             self._cloud = self._cloud_pane.object = self._drawn = None
         self._player.load(len(state.run.snapshots) + 1 if result and state.job is None else 0)
@@ -148,8 +150,8 @@ class MixturesPage(Page):
         view.param.update(columns=names[:3], onto=onto, dimensions=3 if len(names) > 2 else 2)
         self._drawn = None
 
-    def _draw_cloud(self, result: Any) -> None:
-        view, data = self._view, self.state.data
+    def _draw_cloud(self, data: Any, result: Any) -> None:
+        view = self._view
         onto = view.columns[: view.dimensions] if view.onto == COLUMNS else view.onto
         wanted = (result, view.color, onto, view.dimensions, self.dark)
         if self._drawn is False or wanted == self._drawn:
@@ -164,9 +166,9 @@ class MixturesPage(Page):
         monitor = self.state.job.monitor
         if self.state.activity == "Racing" and monitor.partial is not self._race:
             self._show_race(monitor.partial)
-        self._status.say(
-            [f"{self.state.activity}: {monitor.notice or f'{monitor.seconds:.1f} s so far.'}"]
-        )
+        self._status.say([self.state.progress()])
+        if self._cloud is None and monitor.data is not None:
+            self._draw_cloud(monitor.data, None)
         if monitor.best is not None and self._cloud is not None:
             self._cloud.show(*monitor.best.model()[:2])
 

@@ -14,6 +14,7 @@ from tensorviz.dashboard.app import Dashboard
 from tensorviz.dashboard.host import OWN_COMPUTER
 from tensorviz.dashboard.server import LOOPBACK, free_port, make_server
 from tensorviz.models.storage import Saveable
+from tensorviz.passes import is_lazy
 from tensorviz.tensors.cloud import as_points
 from tensorviz.tensors.intake import as_labelled
 
@@ -84,7 +85,7 @@ async def _follow(dashboard: Dashboard, arrival: Arrival) -> None:
 
 def explore(content: Any = None) -> Explorer:
     """The dashboard on a tensor, a table of points, a result or a file, or else on the example."""
-    if isinstance(content, pd.DataFrame):
+    if isinstance(content, pd.DataFrame) or (is_lazy(content) and hasattr(content, "columns")):
         content = as_points(content)
     elif not (content is None or isinstance(content, Saveable | str | PathLike)):
         content = as_labelled(content)

@@ -1,5 +1,7 @@
 """What the shell needs of a page."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import panel as pn
@@ -14,7 +16,7 @@ class Page:
     main: list[Any]
     dark: bool
     shown = True
-    _stale = False
+    _stale = _adjusting = False
 
     @property
     def is_active(self) -> bool:
@@ -26,8 +28,19 @@ class Page:
         if self._stale:
             self.refresh()
 
+    @contextmanager
+    def adjusting(self) -> Iterator[None]:
+        """For the page's own changes to its controls, which should not redraw it one by one."""
+        before, self._adjusting = self._adjusting, True
+        try:
+            yield
+        finally:
+            self._adjusting = before
+
     def refresh(self, *_: Any) -> None:
         """Redraw now, or if the page is hidden, when it is next shown."""
+        if self._adjusting:
+            return
         self._stale = not self.shown
         if self.shown:
             with pn.io.hold():

@@ -107,8 +107,7 @@ class RankPage(Page):
     def _show_live(self) -> None:
         monitor = self.search.job.monitor
         done = 0 if monitor.partial is None else len(monitor.partial.models)
-        progress = monitor.notice or f"{done} ranks done after {monitor.seconds:.0f} s."
-        self._status.say([f"{self.search.activity}: {progress}"])
+        self._status.say([f"{self.search.progress()} Ranks done: {done}."])
         if self.search.activity == "Sweeping" and monitor.partial is not self._drawn:
             self._drawn = monitor.partial
             self._plot.show(monitor.partial)

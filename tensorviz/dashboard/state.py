@@ -15,6 +15,7 @@ from tensorviz.models.cp import decompose
 from tensorviz.models.decomposition import Decomposition
 from tensorviz.models.storage import options_of
 from tensorviz.models.task import objection
+from tensorviz.passes import is_lazy
 from tensorviz.solvers import SOLVERS, Auto
 from tensorviz.solvers.base import MAX_RANK, MAX_STARTS
 
@@ -160,6 +161,8 @@ def _objections(data: xr.DataArray | None) -> dict[str, str]:
     """Why some losses do not suit the data. Each domain is checked once."""
     if data is None:
         return {}
+    if is_lazy(data):  # The first chunk will do. A fit checks them all.
+        data = data[tuple(slice(sizes[0]) for sizes in data.data.chunks)].compute()
     losses = [loss() for loss in LOSSES.values()]
     reasons = {
         domain: objection(loss, data) for domain, loss in {k.domain: k for k in losses}.items()

@@ -10,9 +10,10 @@ import pandas as pd
 
 from tensorviz.analysis.sweeping import Sweep
 from tensorviz.errors import InputError, look_up
+from tensorviz.files import replacing
 from tensorviz.models.decomposition import CPModel, metadata
 from tensorviz.models.mixture import MixtureModel
-from tensorviz.models.storage import Saveable, replacing
+from tensorviz.models.storage import Saveable
 from tensorviz.models.symmetric import SymmetricDecomposition
 from tensorviz.models.tucker import Tucker
 

@@ -1,12 +1,15 @@
 """Plain HDF5 files."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 import xarray as xr
 
 from tensorviz.errors import InputError
+from tensorviz.io.lazy import OnDisk, chunk_shape, stays_on_disk
 from tensorviz.io.limits import check_shape
 from tensorviz.io.variables import assemble, choose
 
@@ -33,7 +36,19 @@ def values_of(dataset: h5py.Dataset) -> np.ndarray:
     return dataset[()]
 
 
-def read(path: Path, variable: str | None = None) -> xr.DataArray:
+def _tensor_of(dataset: h5py.Dataset, path: Path, lazy: bool | None) -> Any:
+    if not stays_on_disk(dataset.shape, dataset.dtype.itemsize, lazy):
+        return dataset[()]
+    stored = OnDisk(partial(_part, path.resolve(), dataset.name), dataset.shape, dataset.dtype)
+    return stored.in_chunks(chunk_shape(dataset.shape, dataset.chunks))
+
+
+def _part(path: Path, name: str, place: Any) -> np.ndarray:
+    with h5py.File(path) as file:
+        return file[name][place]
+
+
+def read(path: Path, variable: str | None = None, lazy: bool | None = None) -> xr.DataArray:
     with h5py.File(path) as file:
         found = {name: item for name, item in datasets_of(file).items() if item.shape}
         shapes = {name: item.shape for name, item in found.items() if item.dtype.kind in "biufc"}
@@ -41,7 +56,9 @@ def read(path: Path, variable: str | None = None) -> xr.DataArray:
         vectors = {k: v for k, v in found.items() if v.size in shapes[name] and v.size in v.shape}
         short = [key.rpartition("/")[2] for key in vectors]
         keys = short if len(set(short)) == len(short) else list(vectors)
-        arrays = dict(zip(keys, map(values_of, vectors.values()))) | {name: values_of(found[name])}
+        arrays = dict(zip(keys, map(values_of, vectors.values()))) | {
+            name: _tensor_of(found[name], path, lazy)
+        }
         data = assemble(arrays, name)
         # Dimension scales, as netCDF and h5py attach them, say for certain which mode is which.
         for axis, dimension in enumerate(found[name].dims):

@@ -9,7 +9,18 @@ from typing import Any
 import xarray as xr
 
 from tensorviz.errors import InputError
-from tensorviz.io import arrays, hdf5, listings, long_form, matlab, netcdf, spikes, stacks, tables
+from tensorviz.io import (
+    arrays,
+    hdf5,
+    listings,
+    long_form,
+    matlab,
+    netcdf,
+    spikes,
+    stacks,
+    tables,
+    zarr_store,
+)
 from tensorviz.io.reading import reading
 from tensorviz.io.tables import suffix_of
 from tensorviz.tensors.intake import as_labelled, mode_position
@@ -24,6 +35,7 @@ READERS: dict[str, Reader] = {
     ".cdf": netcdf.read,
     ".h5": hdf5.read,
     ".hdf5": hdf5.read,
+    ".zarr": zarr_store.read,
     ".tns": listings.read,
     ".nwb": spikes.read_nwb,
     ".zip": stacks.read_zip,
@@ -47,6 +59,9 @@ def load(
     `variable` names the tensor or sheet where the file holds several. `names` renames the modes
     and `order` rearranges them. `metadata` maps modes to tables or their files.
 
+    Zarr, netCDF, HDF5, .npy and Parquet take `lazy`: True leaves the data on the disk, to be read
+    in chunks. By default that happens when it would not fit in memory.
+
     Tables take `modes` (columns, or parts of a time such as "sent:hour"), `value` or `events`,
     `absent`, `repeats`, `decimal` and `day_first`. A .tns takes `index_base` and `repeats`, and NWB
     takes `align`, `window` and `bin_width`. docs/data-formats.md explains them.
@@ -54,6 +69,8 @@ def load(
     given = {k: v for k, v in (options | {"variable": variable}).items() if v is not None}
     with reading(path, SUFFIXES) as file:
         reader = reader_for(file)
+        if "lazy" not in options_of(reader) and given.pop("lazy", False):
+            raise InputError("Only Zarr, netCDF, HDF5, .npy and Parquet can be read in chunks.")
         if unknown := given.keys() - options_of(reader):
             allowed = ", ".join(options_of(reader)) or "none"
             raise InputError(f"Its format has no option {min(unknown)}. Its options: {allowed}.")
@@ -74,7 +91,9 @@ def load(
 
 
 def reader_for(path: Path) -> Reader:
-    if path.is_dir():
+    if zarr_store.is_store(path):
+        return zarr_store.read
+    if path.is_dir() and suffix_of(path) not in (".parquet", ".zarr"):
         return stacks.read_folder
     if suffix_of(path) in tables.TEXT_SUFFIXES and listings.has_header(path):
         return listings.read

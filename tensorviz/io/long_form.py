@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from math import prod
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,8 @@ import pandas as pd
 import xarray as xr
 
 from tensorviz.errors import Ambiguous, InputError
-from tensorviz.io import cells, labels
+from tensorviz.io import cells, labels, points
+from tensorviz.io.lazy_tables import LongForm
 from tensorviz.io.limits import check_shape
 from tensorviz.io.listings import merged
 from tensorviz.io.reading import reading
@@ -33,8 +35,11 @@ def read(
     repeats: str | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
+    lazy: bool | None = None,
 ) -> xr.DataArray:
     table = Table(path, variable, decimal)
+    if not (modes or value or events) and points.is_cloud(table):
+        return points.from_table(table, None, lazy)
     if events and value is not None:
         raise InputError(
             "Rows are either counted as events or hold a value. Give only one of these."
@@ -57,6 +62,12 @@ def read(
         raise Ambiguous(
             f"It needs 2 or more different columns as modes, apart from the value. Its columns are "
             f"{', '.join(table.columns)}. Choose with modes= (--modes)."
+        )
+    if groups := table.row_groups(lazy):
+        long = LongForm(groups, chosen, day_first)
+        values = _in_chunks(long, table, value, absent, repeats)
+        return xr.DataArray(
+            values, dict(zip(names, (k.to_numpy() for k in long.axes))), names, value
         )
     rows = table.read(list(dict(chosen)), [] if value is None else [value])
     indices, axes = zip(*(labels.indexed(rows[column], part, day_first) for column, part in chosen))
@@ -116,22 +127,53 @@ def _placed(
             return dense.reshape(shape)
     whole = not (values > np.floor(values)).any()
     places, values = merged(np.array(places), values, shape, repeats, axes)
-    if absent is None and whole and len(values) < size:
-        raise Ambiguous(
-            f"{size - len(values):,} of {size:,} combinations have no row, and the values are "
-            "whole. Say whether those are zeros or gaps: absent='zero' or 'missing' (--absent)."
-        )
+    _check_absent(len(values), size, absent, whole)
     if absent == "zero":
         return from_entries(places, values, shape)
     check_shape(shape, 8)
-    if size > max(10**7, 1000 * len(values)):
+    return _spread(np.nan, places, values, shape)
+
+
+def _check_absent(count: int, size: int, absent: str | None, whole: bool) -> None:
+    if absent is None and whole and count < size:
         raise Ambiguous(
-            f"Only {len(values):,} of {size:,} combinations have a row. Choose fewer modes "
+            f"{size - count:,} of {size:,} combinations have no row, and the values are "
+            "whole. Say whether those are zeros or gaps: absent='zero' or 'missing' (--absent)."
+        )
+    if absent != "zero" and size > max(10**7, 1000 * count):
+        raise Ambiguous(
+            f"Only {count:,} of {size:,} combinations have a row. Choose fewer modes "
             "(--modes), or absent='zero'."
         )
-    gappy = np.full(shape, np.nan)
-    gappy[tuple(places)] = values
-    return gappy
+
+
+def _spread(
+    fill: float, places: np.ndarray, values: np.ndarray, shape: Sequence[int]
+) -> np.ndarray:
+    dense = np.full(shape, fill)
+    dense[tuple(places)] = values
+    return dense
+
+
+def _in_chunks(
+    long: LongForm, table: Any, value: str | None, absent: str | None, repeats: str | None
+) -> Any:
+    count, size = table.parquet.shape[0], prod(long.shape)
+    if value is None or (absent == "zero" and size > 100 * count):
+        raise InputError(
+            "Events and other sparse data are held in memory, not in chunks. Pass lazy=False, "
+            "after summing repeated rows if the table is too large."
+        )
+    check_shape(long.shape)
+    _check_absent(count, size, absent, not table.head[value].str.contains(r"\.\d*[1-9]").any())
+    return long.in_chunks(value, partial(_slab, 0.0 if absent == "zero" else np.nan, repeats))
+
+
+def _slab(
+    fill: float, repeats: str | None, places: np.ndarray, values: np.ndarray, axes: list[pd.Index]
+) -> np.ndarray:
+    shape = [len(axis) for axis in axes]
+    return _spread(fill, *merged(places, values, shape, repeats, axes), shape)
 
 
 def attach(

@@ -1,6 +1,7 @@
 """Labelled tensors in netCDF. A sparse one is stored by the CF convention of gathering."""
 
 from pathlib import Path
+from uuid import uuid4
 
 import h5py
 import numpy as np
@@ -8,6 +9,7 @@ import xarray as xr
 
 from tensorviz.errors import InputError
 from tensorviz.io.hdf5 import datasets_of
+from tensorviz.io.lazy import chunk_shape, stays_on_disk
 from tensorviz.io.limits import check_shape
 from tensorviz.io.variables import choose
 from tensorviz.tensors.intake import is_sparse
@@ -30,17 +32,19 @@ def opened(path: Path) -> xr.Dataset:
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
             datasets_of(file)
-    return xr.open_dataset(path, decode_timedelta=False)
+    return xr.open_dataset(path.resolve(), decode_timedelta=False)
 
 
-def read(path: Path, variable: str | None = None) -> xr.DataArray:
+def read(path: Path, variable: str | None = None, lazy: bool | None = None) -> xr.DataArray:
     with opened(path) as dataset:
         if "tensorviz_format" in dataset.attrs:
             raise InputError("It holds a result, not data. Open it with tv.load_result.")
-        return from_dataset(dataset, variable)
+        return from_dataset(dataset, variable, lazy)
 
 
-def from_dataset(dataset: xr.Dataset, variable: str | None) -> xr.DataArray:
+def from_dataset(
+    dataset: xr.Dataset, variable: str | None, lazy: bool | None = None
+) -> xr.DataArray:
     gathered = {
         k: c.attrs["compress"].split() for k, c in dataset.coords.items() if "compress" in c.attrs
     }
@@ -55,8 +59,14 @@ def from_dataset(dataset: xr.Dataset, variable: str | None) -> xr.DataArray:
     dataset = dataset.set_coords(vectors)
     array = dataset[name]
     if array.ndim == len(shapes[name]):
-        check_shape(array.shape, array.dtype.itemsize)
-        return array.load()
+        if not stays_on_disk(array.shape, array.dtype.itemsize, lazy):
+            return array.load()
+        stored = array.encoding.get("chunks") or array.encoding.get("chunksizes")
+        coords = {k: c.variable.load() for k, c in array.coords.items() if c.ndim <= 1}
+        values = array.variable.chunk(
+            dict(zip(array.dims, chunk_shape(array.shape, stored))), name=f"read-{uuid4().hex}"
+        ).data
+        return xr.DataArray(values, coords, array.dims, name, array.attrs)
     import sparse
 
     check_shape(shapes[name])

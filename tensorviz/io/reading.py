@@ -16,7 +16,7 @@ def reading(given: str | PathLike, suffixes: Sequence[str]) -> Iterator[Path]:
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path.")
     try:
-        if suffix_of(path) not in suffixes and not (path.is_dir() and ".zip" in suffixes):
+        if suffix_of(path) not in suffixes and not (path.is_dir() and ".zarr" in suffixes):
             raise InputError(f"Its type is not known. Save it as one of: {', '.join(suffixes)}.")
         if path.is_file() and path.stat().st_size == 0:
             raise InputError("It is empty. Save or copy it again.")

@@ -13,10 +13,10 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from tensorviz.errors import Ambiguous, InputError, look_up, optional
-from tensorviz.io import cells
+from tensorviz.errors import Ambiguous, InputError, look_up
+from tensorviz.io import cells, parquet
+from tensorviz.io.lazy import stays_on_disk
 from tensorviz.io.limits import check_unpacked
-from tensorviz.memory import check_memory
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xls", ".ods", ".parquet")
@@ -26,6 +26,8 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
 
 def suffix_of(path: Path) -> str:
     """The suffix that names the format, looking past .gz."""
+    if parquet.is_folder(path):
+        return ".parquet"
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
@@ -52,9 +54,9 @@ class Table:
         if decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
         check_unpacked(path)
-        if suffix_of(path) == ".parquet":
-            self._whole = _read_parquet(path)
-            self.head = _as_text(self._whole.head(HEAD_LINES))
+        self.parquet = parquet.Parquet(path) if suffix_of(path) == ".parquet" else None
+        if self.parquet is not None:
+            self.head = _as_text(self.parquet.head(HEAD_LINES))
             self._positions = dict(zip(self.head, self.head))
             return
         if suffix_of(path) in TEXT_SUFFIXES:
@@ -84,15 +86,25 @@ class Table:
         filled = self.head[name][~self.head[name].isin(cells.MISSING)]
         return bool(len(filled) and cells.looks_numeric(filled).mean() > 0.5)
 
+    def row_groups(self, lazy: bool | None) -> list[parquet.RowGroup] | None:
+        """The parts of a table that stays on the disk. None for one to be read whole."""
+        if self.parquet is None and lazy:
+            raise InputError("Of tables, only Parquet can be read in chunks. Save it as that.")
+        # Reading a table whole takes about twice the room of its numbers.
+        stays = self.parquet is not None and stays_on_disk(self.parquet.shape, 16, lazy)
+        return self.parquet.row_groups() if self.parquet and stays else None
+
     def read(self, labels: Sequence[str], numbers: Sequence[str]) -> pd.DataFrame:
         """Label columns as categories, just as they were typed, and number columns as floats."""
         places = {name: self._positions[name] for name in (*labels, *numbers)}
-        if self._whole is None:
+        if self.parquet is not None:
+            body = self.parquet.whole()
+        elif self._whole is None:
             body = self._read_text([places[k] for k in labels], [places[k] for k in numbers])
         else:
             body = self._whole
         body = body[list(places.values())].set_axis(list(places), axis=1)
-        table = pd.DataFrame({name: _as_labels(body[name]) for name in labels}, index=body.index)
+        table = pd.DataFrame({name: as_labels(body[name]) for name in labels}, index=body.index)
         if len(table) and any(_TOTAL.fullmatch(str(cell).strip()) for cell in body.iloc[-1]):
             raise InputError("Its last row holds totals, which are not data. Remove that row.")
         for name in numbers:
@@ -185,7 +197,7 @@ def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.astype(object).fillna("").map(lambda cell: str(cell).strip()).astype(str)
 
 
-def _as_labels(column: pd.Series) -> pd.Categorical:
+def as_labels(column: pd.Series) -> pd.Categorical:
     """Categories of text, or of numbers or dates where the file itself says so. Empty is NaN."""
     column = column.astype("category").cat
     levels = column.categories
@@ -210,11 +222,3 @@ def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
             f"It has several sheets: {names}. Name one with variable= (--variable).", sheets
         )
     return next(iter(sheets.values()), pd.DataFrame())
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    about = optional("pyarrow.parquet", "parquet").read_metadata(path)
-    check_memory(8.0 * about.num_rows * about.num_columns, "Its table", "Save a part of it.")
-    texts = [field.name for field in about.schema.to_arrow_schema() if "string" in str(field.type)]
-    table = pd.read_parquet(path, read_dictionary=texts)
-    return table.reset_index(drop=not any(table.index.names)).rename(columns=str)

@@ -1,6 +1,7 @@
 """`decompose`: from data and settings to a labelled CP model."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any
 
 from tensorviz.errors import whole_number
@@ -10,6 +11,7 @@ from tensorviz.models.task import Modes, Task, load_kernels
 from tensorviz.prepare import Step
 from tensorviz.solvers import Monitor, Solver, as_solver
 from tensorviz.solvers.base import MAX_RANK, run
+from tensorviz.solvers.progress import following_passes
 from tensorviz.tensors.intake import as_labelled
 
 
@@ -23,6 +25,7 @@ def decompose(
     starts: int | None = None,
     seed: int = 0,
     prepare: Step | Sequence[Step] = (),
+    checkpoint: str | PathLike | None = None,
     progress: bool = True,
     monitor: Monitor | None = None,
 ) -> Decomposition:
@@ -33,7 +36,7 @@ def decompose(
     Parameters
     ----------
     data
-        A DataArray or a dense or sparse array of order 2 or more.
+        A DataArray or a dense, sparse or Dask array of order 2 or more.
         NaN and masked entries are missing.
     loss, solver
         A name, or an object from `tv.losses` or `tv.solvers` that holds its options.
@@ -45,6 +48,8 @@ def decompose(
         The same seed gives the same result.
     prepare
         Steps from `tv.prepare`. The result remembers them, to project and reconstruct.
+    checkpoint
+        A file that keeps the models so far. If it exists, the fit goes on from them.
     progress
         Whether a fit that lasts over a second shows a progress bar.
     monitor
@@ -53,9 +58,12 @@ def decompose(
     asked, monitor = as_solver(solver), monitor or Monitor()
     monitor.begin(asked.max_seconds)
     rank, seed = whole_number("rank", rank, most=MAX_RANK), whole_number("seed", seed, least=0)
-    task = Task.of(as_labelled(data), as_loss(loss), nonnegative, prepare)
-    problem, chosen = task.problem(rank, asked, starts, seed)
-    monitor.data = task.data
-    load_kernels(problem, chosen, monitor, progress)
-    solution = run(lambda: chosen.solve(problem, monitor), monitor, task.loss.measure, progress)
-    return task.result(problem, chosen, solution, monitor)
+    with following_passes(monitor, progress):
+        task = Task.of(as_labelled(data), as_loss(loss), nonnegative, prepare, rank)
+        problem, chosen = task.problem(rank, asked, starts, seed)
+        monitor.data, monitor.fit = task.data, f"rank {rank}"
+        monitor.checkpoint = task.checkpoint(checkpoint, seed)
+        load_kernels(problem, chosen, monitor, progress)
+        solution = run(lambda: chosen.solve(problem, monitor), monitor, task.loss.measure, progress)
+    with following_passes(monitor, progress, stoppable=False):
+        return task.result(problem, chosen, solution, monitor)

@@ -14,7 +14,7 @@ from tensorviz.losses import Loss
 from tensorviz.memory import check_memory
 from tensorviz.models.projection import loadings, matched
 from tensorviz.models.storage import Saveable
-from tensorviz.models.summary import Summary, counted
+from tensorviz.models.summary import Summary, counted, pass_facts
 from tensorviz.prepare import Preparation
 from tensorviz.solvers import Solver, Status
 from tensorviz.tensors import kruskal
@@ -136,6 +136,8 @@ class Decomposition(CPModel):
     preparation: Preparation
     data: xr.DataArray | None
     """The tensor that was fitted, after preparation. None if the result was saved without it."""
+    passes: int = 0
+    """How often data in chunks was read."""
 
     def fitted_data(self) -> xr.DataArray:
         if self.data is None:
@@ -179,6 +181,7 @@ class Decomposition(CPModel):
             "Solver": f"{self.solver.title}, {counted(self.starts, 'start')}, seed {self.seed}, "
             f"{self.seconds:.3g} s",
         }
+        facts |= pass_facts(self.passes)
         if self.preparation.steps:
             facts["Prepared"] = "; ".join(step.description for step in self.preparation.steps)
         return Summary(model.title, facts, model.table, self.notes)

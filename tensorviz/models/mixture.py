@@ -1,25 +1,21 @@
-"""`fit_mixture`: from points to the means of a Gaussian mixture."""
+"""Gaussian mixtures in the units of their points."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from math import log
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tensorviz.errors import InputError, whole_number
+from tensorviz.errors import InputError
 from tensorviz.models.storage import Saveable
-from tensorviz.models.summary import Summary, counted
-from tensorviz.solvers.base import MAX_RANK, MAX_STARTS, run
-from tensorviz.solvers.mixture import as_solver
+from tensorviz.models.summary import Summary, counted, pass_facts
+from tensorviz.passes import is_lazy
 from tensorviz.solvers.mixture import em as gaussians
-from tensorviz.solvers.mixture.em import DIAGONAL, EQUAL, FULL, SHAPES, SPHERES, TIED, Gaussians
-from tensorviz.solvers.mixture.methods import MixtureProblem, MixtureSolver, Points
-from tensorviz.solvers.monitor import Monitor, Status
-from tensorviz.tensors.cloud import COLUMN, POINT, Cloud, Frame, as_points
-from tensorviz.tensors.kruskal import Factors
+from tensorviz.solvers.mixture.em import DIAGONAL, FULL, SHAPES, Gaussians
+from tensorviz.solvers.mixture.methods import MixtureSolver
+from tensorviz.solvers.monitor import Status
+from tensorviz.tensors.cloud import Cloud, as_points
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,8 +38,15 @@ class MixtureModel(Saveable):
         return np.where(np.isnan(shares[:, 0]), -1, shares.argmax(axis=1))
 
     def probabilities(self, points: Any) -> np.ndarray:
-        """Points × components. Named columns are matched by name."""
+        """Points × components. Named columns are matched by name. Points in chunks stay lazy."""
         values = self._matching(points)
+        if is_lazy(values):
+            bare = MixtureModel(*(getattr(self, field.name) for field in fields(MixtureModel)))
+            rows = values.rechunk({1: -1})
+            chunks = (rows.chunks[0], len(self.means))
+            return rows.map_blocks(bare.probabilities, chunks=chunks, meta=np.empty((0, 0)))
+        if not len(values):
+            return np.empty((0, len(self.means)))
         used = self.spread.min(axis=0) > 0
         if not used.any():  # Without any spread, the nearest mean takes the point.
             return replace(self, spread=np.ones_like(self.spread)).probabilities(values)
@@ -71,16 +74,18 @@ class MixtureModel(Saveable):
         facts = {"Columns": f"{len(self.columns):,} ({names})", "Model": SHAPES[self.shape]}
         return Summary(f"Mixture of {counted(len(self.means), 'component')}", facts, table)
 
-    def _matching(self, points: Any) -> np.ndarray:
-        named = isinstance(points, pd.DataFrame) or (
+    def _matching(self, points: Any) -> Any:
+        if isinstance(points, np.ndarray) and points.shape == (0, len(self.columns)):
+            return points
+        named = hasattr(points, "columns") or (
             isinstance(points, xr.DataArray)
             and points.ndim == 2
             and points.dims[1] in points.coords
         )
         if named and self.columns != tuple(map(str, range(len(self.columns)))):
-            return as_points(points, self.columns).values
-        values = as_points(points).values
-        if np.ndim(points) == 1 and len(self.columns) > 1:
+            return as_points(points, self.columns).data
+        values = as_points(points).data
+        if not is_lazy(points) and np.ndim(points) == 1 and len(self.columns) > 1:
             values = values.T
         if values.shape[1] != len(self.columns):
             raise InputError(
@@ -105,9 +110,13 @@ class Mixture(MixtureModel):
     starts: int
     seed: int
     data: xr.DataArray | None
-    """The points that were fitted. None if the result was saved without them."""
+    """The points that were fitted, or a sample of those in chunks. None if saved without them."""
     candidates: pd.DataFrame | None = None
     """Where a range of counts was given: each count, its shape and its BIC (lower is better)."""
+    count: int = 0
+    """Of the points that were fitted."""
+    passes: int = 0
+    """How often points in chunks were read."""
 
     @property
     def components(self) -> int:
@@ -115,10 +124,10 @@ class Mixture(MixtureModel):
 
     def summary(self) -> Summary:
         model = super().summary()
-        facts = ({} if self.data is None else {"Points": f"{len(self.data):,}"}) | model.facts
+        facts = ({"Points": f"{self.count:,}"} if self.count else {}) | model.facts
         facts["Status"] = self.status.explanation
         facts["Solver"] = f"{self.solver.title}, seed {self.seed}, {self.seconds:.3g} s"
-        return Summary(model.title, facts, model.table, self.notes)
+        return Summary(model.title, facts | pass_facts(self.passes), model.table, self.notes)
 
 
 def pair_means(found: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -131,167 +140,3 @@ def pair_means(found: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.nd
     rows, columns = linear_sum_assignment(distances**2)
     partners[rows] = columns
     return partners, distances[np.arange(len(wanted)), partners]
-
-
-def fit_mixture(
-    points: Any,
-    components: int | Iterable[int],
-    *,
-    order: int = 3,
-    solver: str | MixtureSolver = "auto",
-    columns: Sequence[Any] | None = None,
-    drop_missing: bool = False,
-    starts: int | None = None,
-    seed: int = 0,
-    progress: bool = True,
-    monitor: Monitor | None = None,
-) -> Mixture:
-    """Find the means, weights and spread of Gaussian clusters in points, one a row.
-
-    Parameters
-    ----------
-    components
-        How many clusters, or a range of counts, of which the one with the lowest BIC is returned.
-    order
-        The order of the moment tensor.
-    solver
-        "auto"; "debiased" or "em" for one of its steps alone; "explicit", "implicit" or
-        "stochastic" for the published plain method; or an object from `tv.solvers.mixture`.
-    columns
-        The columns to use. By default, all numeric ones but those named like an id or a label.
-    drop_missing
-        Whether to leave out the rows that hold NaN, instead of refusing them.
-    """
-    chosen, monitor = as_solver(solver), monitor or Monitor()
-    monitor.begin(chosen.max_seconds)
-    several = isinstance(components, Iterable)
-    listed = list(components) if isinstance(components, Iterable) else [components]
-    counts = sorted({whole_number("components", k, most=MAX_RANK) for k in listed})
-    order, seed = whole_number("order", order, 2, 12), whole_number("seed", seed, least=0)
-    starts = whole_number(
-        "starts", chosen.default_starts if starts is None else starts, 1, MAX_STARTS
-    )
-    data, given, notes = _checked(as_points(points, columns), drop_missing, counts)
-
-    fits, scores = [], []
-    for count in counts:
-        monitor.begin(chosen.max_seconds)
-        problem = MixtureProblem(given, count, order, starts, seed)
-        solution = run(lambda: chosen.solve(problem, monitor), monitor, chosen.measure, progress)  # noqa: B023
-        model = _gaussians(solution.factors, given)
-        fits.append(
-            Mixture(
-                **_in_data_units(model, solution.factors[0], given.frame),
-                columns=tuple(map(str, data[COLUMN].values)),
-                status=solution.status,
-                notes=(*notes, *_thin_notes(model, len(data))),
-                history=monitor.history(),
-                measure=chosen.measure,
-                best_start=solution.start,
-                seconds=monitor.seconds,
-                solver=chosen,
-                order=order,
-                starts=starts,
-                seed=seed,
-                data=data,
-            )
-        )
-        if several:
-            scores.append(_bic(model, given.cloud))
-        if solution.status == Status.STOPPED:
-            break
-    return _suggested(fits, scores) if several else fits[0]
-
-
-def _checked(
-    data: xr.DataArray, drop_missing: bool, counts: list[int]
-) -> tuple[xr.DataArray, Points, list[str]]:
-    if not counts:
-        raise InputError("components is an empty range. Give at least one count.")
-    with np.errstate(invalid="ignore"):
-        frame, notes = Frame(data.values), []
-    if not np.isfinite(frame.centre).all():
-        if np.isinf(data.values).any():
-            row, column = np.argwhere(np.isinf(data.values))[0]
-            raise InputError(f"Row {row}, column {column} is infinite. Replace it or drop the row.")
-        gaps = np.isnan(data.values).any(axis=1)
-        count = f"{gaps.sum():,} of {len(data):,} rows"
-        if gaps.all() or not drop_missing:
-            raise InputError(
-                f"There are missing values (NaN) in {count}, the first in row {gaps.argmax()}. "
-                "Fill them in, leave out their column, or drop those rows with drop_missing=True "
-                "(--drop-missing on the command line)."
-            )
-        data = data.isel({POINT: ~gaps})
-        frame, notes = Frame(data.values), [f"Left out {count} for their missing values."]
-    if counts[-1] > len(data):
-        raise InputError(f"{len(data):,} points cannot form {counts[-1]} clusters. Ask for fewer.")
-    if not frame.varying.any():
-        raise InputError("All points are the same, so there are no clusters to find.")
-    return data, Points(data.values, frame), notes
-
-
-def _gaussians(found: Factors, points: Points) -> Gaussians:
-    """A solver's model in the centred frame. Where it gave no spread, measure one."""
-    means, weights, *spread = found
-    means = points.frame.enter(means)
-    if not spread:
-        few = Cloud(points.frame.enter(points.values[:: 1 + len(points.values) // 1000]))
-        distances = [gaussians.squared_distances(means, block).min(axis=0) for block in few.blocks]
-        spread = [np.full(len(means), max(np.concatenate(distances).mean() / few.size, 1e-13))]
-    covariances = spread[0]
-    if covariances.ndim == 1:
-        shape = SPHERES if np.ptp(covariances) else EQUAL
-    else:
-        shape = DIAGONAL if covariances.ndim == 2 else FULL if len(covariances) > 1 else TIED
-    return Gaussians(shape, weights, means, covariances)
-
-
-def _in_data_units(model: Gaussians, means: np.ndarray, frame: Frame) -> dict[str, Any]:
-    order = np.lexsort((model.means[:, 0], -model.weights.round(9)))
-    spread, correlations = np.sqrt(model.variances)[order], None
-    if model.covariances.ndim == 3:
-        own = model.covariances[order] if model.shape == FULL else model.covariances
-        scaled = own / spread[: len(own), None] / spread[: len(own), :, None]
-        correlations = frame.widen(frame.widen(scaled).mT)
-    return {
-        "means": means[order],
-        "weights": model.weights[order],
-        "spread": frame.widen(spread * frame.unit),
-        "correlations": correlations,
-        "shape": model.shape,
-    }
-
-
-def _thin_notes(model: Gaussians, count: int) -> list[str]:
-    thin = int((model.weights * count < 1.5).sum())
-    advice = "They may be outliers, or there may be fewer clusters than you asked for."
-    return [f"{counted(thin, 'component')} took one point or none. {advice}"] * (thin > 0)
-
-
-def _bic(model: Gaussians, cloud: Cloud) -> float:
-    likelihood = cloud.total(lambda block: model.memberships(block)[1])
-    return model.parameters * log(cloud.count) - 2 * likelihood
-
-
-def _suggested(fits: list[Mixture], scores: list[float]) -> Mixture:
-    above = np.array(scores) - min(scores)
-    counts, ranked = [fit.components for fit in fits], np.argsort(above)
-    best = fits[ranked[0]]
-    note = f"Of {counts[0]} to {counts[-1]} components, {best.components} has the lowest BIC."
-    if len(fits) > 1 and above[ranked[1]] < 6:
-        note += f" The evidence is weak: {counts[ranked[1]]} is nearly as good."
-    if best is fits[-1] or (best is fits[0] and best.components > 1):
-        note += " That is the end of the range, so try a wider one."
-    table = {
-        "components": counts,
-        "shape": [fit.shape for fit in fits],
-        "BIC above the best": above,
-    }
-    return replace(
-        best,
-        candidates=pd.DataFrame(table),
-        notes=(note, *best.notes),
-        seconds=sum(fit.seconds for fit in fits),
-        status=Status.STOPPED if fits[-1].status == Status.STOPPED else best.status,
-    )

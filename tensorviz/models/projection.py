@@ -8,10 +8,14 @@ import xarray as xr
 
 from tensorviz.errors import InputError
 from tensorviz.losses import Gaussian, Loss
+from tensorviz.passes import is_lazy
 from tensorviz.prepare import Preparation
 from tensorviz.solvers.base import Problem
+from tensorviz.solvers.deviance import Deviance
 from tensorviz.solvers.refit import solve_mode
-from tensorviz.tensors.intake import as_array, as_labelled, as_tensor, first_outside, is_sparse
+from tensorviz.tensors.inspection import first_outside
+from tensorviz.tensors.intake import as_array, as_labelled, is_sparse
+from tensorviz.tensors.kinds import as_tensor
 from tensorviz.tensors.slices import regroup, take
 
 
@@ -21,7 +25,7 @@ def matched(
     """New data in the model's order of modes and labels, and prepared as the old was."""
     modes = list(factors)
     if not isinstance(new, xr.DataArray):
-        values = as_labelled(new).data if is_sparse(new) else as_array(new)
+        values = as_labelled(new).data if is_sparse(new) or is_lazy(new) else as_array(new)
         values = np.ma.filled(values) if isinstance(values, np.ndarray) else values
         if values.ndim not in (len(modes), len(modes) - 1):
             raise InputError(f"The new data has {values.ndim} modes, and the model {len(modes)}.")
@@ -66,7 +70,7 @@ def loadings(
     )
     factors = [u[:, known[k]] if k in known else start / unit for k, u in enumerate(units)]
     live = weights > 0
-    problem = Problem(tensor, int(live.sum()), loss, nonnegative, 1, 0)
+    problem = Problem(Deviance(tensor, loss), int(live.sum()), nonnegative, 1, 0)
     solved = np.zeros_like(start)
     solved[live] = (
         solve_mode(problem, [f[live] for f in factors], mode) * unit / weights[live, None]

@@ -7,11 +7,7 @@ FORMAT and a migration.
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
-from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
 import numpy as np
@@ -20,7 +16,7 @@ import param
 import xarray as xr
 
 import tensorviz
-from tensorviz.errors import InputError
+from tensorviz.files import replacing
 from tensorviz.models.summary import Summarized
 from tensorviz.tensors.intake import COMPONENT, is_sparse
 
@@ -42,26 +38,6 @@ class Saveable(Summarized):
         content = dataset.to_netcdf(engine="h5netcdf")
         with replacing(path) as temporary:
             temporary.write_bytes(content)
-
-
-@contextmanager
-def replacing(given: str | os.PathLike) -> Iterator[Path]:
-    """A file to write that takes the place of another only once it is whole and on the disk."""
-    path = Path(given).expanduser().resolve()
-    temporary = path.with_name(f".{token_hex(6)}{path.suffix}")
-    try:
-        temporary.touch(path.stat().st_mode & 0o777 if path.exists() else 0o666)
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        cause = error.strerror or error
-        raise InputError(
-            f"Cannot write {given}: {cause}. Any earlier file is unchanged."
-        ) from error
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def options_of(owner: param.Parameterized) -> dict[str, Any]:

@@ -52,3 +52,7 @@ class Summarized:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def pass_facts(passes: int) -> dict[str, str]:
+    return {"Passes": f"{passes:,} over the data"} if passes else {}

@@ -20,7 +20,8 @@ from tensorviz.solvers.monitor import Monitor, Status, Track
 from tensorviz.solvers.symmetric import ExactObjective, first_vectors
 from tensorviz.tensors import kruskal
 from tensorviz.tensors.dense import DenseTensor
-from tensorviz.tensors.intake import as_array, as_labelled, as_tensor, shape_text
+from tensorviz.tensors.intake import as_array, as_labelled, shape_text
+from tensorviz.tensors.kinds import as_tensor
 from tensorviz.tensors.symmetric import Formed
 
 MEASURE = "relative error"

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from math import sqrt
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,15 @@ from tensorviz.models.summary import counted
 from tensorviz.prepare import Preparation, Step
 from tensorviz.solvers import Adam, Monitor, Solver, solver_for
 from tensorviz.solvers.base import MAX_STARTS, Problem, Solution
+from tensorviz.solvers.checkpoint import Checkpoint
+from tensorviz.solvers.cores import core_width
 from tensorviz.solvers.deviance import Deviance
 from tensorviz.tensors import kruskal
 from tensorviz.tensors.base import Stored, Terms
 from tensorviz.tensors.entries import prepare_kernels
-from tensorviz.tensors.intake import as_tensor, first_outside, mode_position
+from tensorviz.tensors.inspection import first_outside
+from tensorviz.tensors.intake import mode_position, shape_text
+from tensorviz.tensors.kinds import as_tensor
 from tensorviz.tensors.kruskal import Factors
 from tensorviz.tensors.sparse import SparseTensor
 
@@ -33,19 +38,34 @@ SPARSE_BELOW = 0.15  # Under the losses for events, data with fewer nonzeros is 
 @dataclass(frozen=True)
 class Task:
     data: xr.DataArray
-    tensor: Stored
+    deviance: Deviance
     unit: float
-    loss: Loss
     nonnegative: tuple[bool, ...]
     preparation: Preparation
 
+    @property
+    def tensor(self) -> Stored:
+        return self.deviance.tensor
+
+    @property
+    def loss(self) -> Loss:
+        return self.deviance.loss
+
     @classmethod
     def of(
-        cls, data: xr.DataArray, loss: Loss, nonnegative: Modes, steps: Step | Iterable[Step] = ()
+        cls,
+        data: xr.DataArray,
+        loss: Loss,
+        nonnegative: Modes,
+        steps: Step | Iterable[Step] = (),
+        rank: int = 0,
     ) -> "Task":
+        """`rank` is the highest that will be fitted. Knowing it saves a pass over chunks."""
         data, preparation = Preparation.of(data, steps)
         constrained = _constrained_modes(loss.nonnegative or nonnegative, data)
-        tensor, unit = as_tensor(data, 0 if loss.domain is REAL else SPARSE_BELOW)
+        tensor, unit = as_tensor(
+            data, 0 if loss.domain is REAL else SPARSE_BELOW, rank and core_width(rank)
+        )
         if reason := objection(loss, data):
             suited = next(
                 k for domain, k in SUITED.items() if not first_outside(data, domain.holds)
@@ -57,14 +77,22 @@ class Task:
                     f"Values near {unit:.0e} are too extreme for this loss. Rescale them."
                 )
             loss = loss.adapted(tensor.sample(20_000, np.random.default_rng(0)).values)
-        return cls(data, tensor, unit, loss, constrained, preparation)
+        return cls(data, Deviance(tensor, loss), unit, constrained, preparation)
+
+    def checkpoint(self, path: str | PathLike | None, seed: int, *more: str) -> Checkpoint | None:
+        if path is None:
+            return None
+        positive = [str(mode) for mode, flag in zip(self.data.dims, self.nonnegative) if flag]
+        settings = [shape_text(self.data.shape), self.loss.description, f"seed {seed}", *more]
+        settings += [f"nonnegative {mode}" for mode in positive]
+        return Checkpoint(path, ", ".join(settings), self.tensor.fingerprint)
 
     def problem(
         self, rank: int, asked: Solver, starts: int | None, seed: int
     ) -> tuple[Problem, Solver]:
         what = f"A model of rank {rank} for this shape"
         check_memory(64.0 * rank * sum(self.tensor.shape), what, "Choose a lower rank.")
-        problem = Problem(self.tensor, rank, self.loss, self.nonnegative, 1, seed)
+        problem = Problem(self.deviance, rank, self.nonnegative, 1, seed)
         solver = solver_for(asked, problem)
         starts = solver.starts_for(problem) if starts is None else starts
         return replace(problem, starts=whole_number("starts", starts, most=MAX_STARTS)), solver
@@ -105,6 +133,7 @@ class Task:
             seed=problem.seed,
             preparation=self.preparation,
             data=data,
+            passes=monitor.passes,
         )
 
 

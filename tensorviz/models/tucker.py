@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod, sqrt
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,18 @@ import xarray as xr
 from tensorviz.errors import InputError, whole_number
 from tensorviz.models.decomposition import coords_of, label_factors
 from tensorviz.models.storage import Saveable
-from tensorviz.models.summary import Summary
+from tensorviz.models.summary import Summary, pass_facts
+from tensorviz.passes import is_lazy
+from tensorviz.solvers.checkpoint import Checkpoint
+from tensorviz.solvers.monitor import Monitor
+from tensorviz.solvers.progress import following_passes
+from tensorviz.solvers.subspaces import Subspaces, leading_subspaces
 from tensorviz.tensors import hosvd
+from tensorviz.tensors.chunked import ChunkedTensor
 from tensorviz.tensors.dense import DenseTensor, sum_of_squares
-from tensorviz.tensors.intake import as_labelled, as_tensor, mode_position, shape_text
+from tensorviz.tensors.intake import as_labelled, is_sparse, mode_position, shape_text
+from tensorviz.tensors.kinds import as_tensor
+from tensorviz.tensors.kruskal import hadamard
 from tensorviz.tensors.unfolding import Unfolding
 
 
@@ -30,6 +39,8 @@ class Tucker(Saveable):
     """The singular values of each mode when its turn came, as shares of ‖X‖."""
     method: str
     seed: int
+    passes: int = 0
+    """How often data in chunks was read."""
 
     @property
     def ranks(self) -> tuple[int, ...]:
@@ -79,7 +90,7 @@ class Tucker(Saveable):
             "Error": f"{self.error:.6g}",
             "Ratio": f"{self.ratio:,.1f} to 1",
             "Method": self.method,
-        }
+        } | pass_facts(self.passes)
         sizes = [len(factor) for factor in self.factors.values()]
         table = pd.DataFrame({"mode": list(self.factors), "size": sizes, "rank": self.ranks})
         return Summary(f"Tucker model of ranks {shape_text(self.ranks)}", facts, table)
@@ -96,42 +107,81 @@ def compress(
     error: float | None = None,
     randomized: bool = False,
     seed: int = 0,
+    checkpoint: str | PathLike | None = None,
+    progress: bool = True,
+    monitor: Monitor | None = None,
 ) -> Tucker:
-    """Compress a complete dense tensor by sequentially truncated HOSVD.
+    """Compress a dense tensor by sequentially truncated HOSVD.
 
     Give either `ranks` (one for all modes, one each, or a mapping from some modes) or `error`, a
     bound on the relative error. `randomized` is quicker where the ranks are far below the sizes.
+    Data in chunks or with gaps is first brought to a small core by subspace iteration, to which
+    the last three settings apply as in `decompose`. Gaps need `ranks`.
     """
     data, seed = as_labelled(data), whole_number("seed", seed, least=0)
     if (ranks is None) == (error is None):
         raise InputError("Give either ranks or error, as in ranks=(10, 5, 8) or error=0.1.")
     if error is not None and not 0 < error < 1:
         raise InputError(f"error must lie between 0 and 1, not {error!r}.")
-    wanted = None if ranks is None else _ranks(ranks, data)
-    tensor, unit = as_tensor(data)
-    if not isinstance(tensor, DenseTensor) or not tensor.complete:
-        raise InputError(
-            "Compression needs dense data with no missing entry. Make sparse data dense with "
-            ".as_numpy(), or fill gaps from the reconstruct() of a tv.decompose model."
-        )
-    cutter = _Cutter(tensor, wanted, error, np.random.default_rng(seed) if randomized else None)
+    if is_sparse(data):
+        raise InputError("Compression needs dense data. Make it dense with .as_numpy().")
+    wanted, monitor = None if ranks is None else _ranks(ranks, data), monitor or Monitor()
+    with following_passes(monitor, progress):
+        tensor, unit = as_tensor(data)
+        if isinstance(tensor, DenseTensor) and tensor.complete:
+            small, method = (
+                Subspaces(tensor.values, [], 0.0),
+                "randomized " * randomized + "ST-HOSVD",
+            )
+        else:
+            if not is_lazy(data):
+                tensor = ChunkedTensor(data.values / unit)
+            if checkpoint is not None:
+                settings = f"{shape_text(data.shape)}, Tucker, seed {seed}"
+                monitor.checkpoint = Checkpoint(checkpoint, settings, tensor.fingerprint)
+            small, method = _small_core(tensor, wanted, error, seed, monitor), "subspace iteration"
+    total, rng = sum_of_squares(small.core) + small.outside, np.random.default_rng(seed)
+    total = tensor.sum_squares if tensor.complete else total
+    cutter = _Cutter(data.ndim, total, small.outside, wanted, error, rng if randomized else None)
     modes = sorted(range(data.ndim), key=lambda k: (wanted[k] if wanted else 1) / data.shape[k])
-    core, bases = hosvd.sequential(tensor.values, modes, cutter.basis)
-    units = [bases[mode] for mode in range(data.ndim)]
-    lost = max(tensor.sum_squares - sum_of_squares(core), 0)
-    if lost < 1e-10 * tensor.sum_squares:  # A difference of large sums is no longer accurate.
+    core, bases = hosvd.sequential(small.core, modes, cutter.basis)
+    units = [bases[k] @ small.bases[k] if small.bases else bases[k] for k in range(data.ndim)]
+    signs = [np.where((rows**3).sum(axis=1) < 0, -1, 1) for rows in units]
+    lost = max(total - sum_of_squares(core), 0)
+    if lost < 1e-10 * total:  # A difference of large sums is no longer accurate.
         lost = cutter.lost
-    names = [str(mode) for mode in data.dims]
     return Tucker(
-        core=np.ascontiguousarray(core) * unit,
-        factors=label_factors(units, data),
+        core=np.ascontiguousarray(core * (unit * hadamard(np.ix_(*signs)))),
+        factors=label_factors([rows * sign[:, None] for rows, sign in zip(units, signs)], data),
         error=sqrt(lost / tensor.sum_squares),
         spectra={
-            name: np.sqrt(cutter.energies[k] / tensor.sum_squares) for k, name in enumerate(names)
+            str(mode): np.sqrt(cutter.energies[k] / total) for k, mode in enumerate(data.dims)
         },
-        method="randomized ST-HOSVD" if randomized else "ST-HOSVD",
+        method=method,
         seed=seed,
+        passes=monitor.passes,
     )
+
+
+def _small_core(
+    tensor: Any, ranks: list[int] | None, error: float | None, seed: int, monitor: Monitor
+) -> Subspaces:
+    """A core that holds the wanted model: wider than its ranks, or widened to within the error."""
+    if not tensor.complete:
+        if ranks is None:
+            raise InputError("With missing entries, give ranks instead of an error.")
+        return leading_subspaces(tensor, ranks, seed, monitor)
+    widths = np.array(ranks or [10] * len(tensor.shape)) + 6
+    while True:
+        widths = np.minimum(widths, tensor.shape)
+        small = leading_subspaces(tensor, widths.tolist(), seed, monitor)
+        if (
+            error is None
+            or small.outside < error**2 * tensor.sum_squares
+            or tuple(widths) == tensor.shape
+        ):
+            return small
+        widths *= 2
 
 
 class _Cutter:
@@ -139,19 +189,20 @@ class _Cutter:
 
     def __init__(
         self,
-        tensor: DenseTensor,
+        order: int,
+        total: float,
+        lost: float,
         ranks: list[int] | None,
         error: float | None,
         rng: np.random.Generator | None,
     ) -> None:
         self.energies: dict[int, np.ndarray] = {}
-        self.lost = 0.0
-        self._tensor, self._ranks, self._rng = tensor, ranks, rng
-        self._budget = (error or 0) ** 2 * tensor.sum_squares
+        self.lost, self._order, self._total = lost, order, total
+        self._ranks, self._rng, self._budget = ranks, rng, (error or 0) ** 2 * total
 
     def basis(self, unfolding: Unfolding) -> np.ndarray:
-        mode, left = unfolding.modes[0], self._tensor.sum_squares - self.lost
-        allowed = (self._budget - self.lost) / (len(self._tensor.shape) - len(self.energies))
+        mode, left = unfolding.modes[0], self._total - self.lost
+        allowed = max(self._budget - self.lost, 0) / (self._order - len(self.energies))
         width = self._ranks[mode] + 10 if self._ranks else 20
         while self._rng is not None and 3 * width < min(unfolding.rows, unfolding.columns):
             sketch = self._rng.standard_normal((width, unfolding.rows))
@@ -168,7 +219,7 @@ class _Cutter:
             min(self._ranks[mode], len(axes)) if self._ranks else int((tails > allowed).sum()) + 1
         )
         self.energies[mode], self.lost = energies, self.lost + tails[rank - 1]
-        return axes[:rank] * np.where((axes[:rank] ** 3).sum(axis=1, keepdims=True) < 0, -1, 1)
+        return axes[:rank]
 
 
 def _ranks(ranks: Any, data: xr.DataArray) -> list[int]:

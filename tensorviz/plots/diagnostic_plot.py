@@ -15,7 +15,7 @@ from tensorviz.plots.mode_axis import ModeAxis
 from tensorviz.plots.styles import ModeStyle, mode_title
 from tensorviz.plots.theme import RED, add_hover, in_a_row, new_figure, plain, shorten, theme
 from tensorviz.tensors import kruskal
-from tensorviz.tensors.slices import take
+from tensorviz.tensors.slices import spread_over, take
 
 MOST_PIXELS = 300  # Along each side. Longer modes are shown by evenly spaced indices.
 
@@ -69,7 +69,7 @@ def draw_residual(
     for name in others:
         size = len(result.factors[name])
         most = MOST_PIXELS if name in shown else max(1, 2**21 // prod(map(len, chosen.values())))
-        chosen[name] = np.unique(np.linspace(0, size - 1, min(size, most)).astype(int))
+        chosen[name] = spread_over(size, most)
     data = take(result.fitted_data(), chosen).as_numpy().astype(float)
     units = [unit[:, chosen[name]] for name, unit in zip(result.factors, known_units(result))]
     model = data.copy(data=result.expected(kruskal.full(kruskal.absorb(result.weights, units))))

@@ -10,15 +10,17 @@ from bokeh.plotting import figure
 from tensorviz.errors import look_up
 from tensorviz.losses import Loss
 from tensorviz.models.decomposition import Decomposition, label_text, position_of
+from tensorviz.passes import is_lazy
 from tensorviz.plots.mode_axis import ModeAxis, extremes
 from tensorviz.plots.styles import ModeStyle, choose_styles, colour_by, mode_title
 from tensorviz.plots.theme import GREY, RED, add_legend, new_figure, plain, shorten, theme
 from tensorviz.tensors import kruskal
 from tensorviz.tensors.intake import is_sparse
-from tensorviz.tensors.slices import Lines, lines_of, take
+from tensorviz.tensors.slices import Lines, lines_of, spread_over, take
 
 MOST_LINES = 80
 MOST_POINTS = 600
+MOST_READ = 2**22  # Entries of a slice that lies on the disk.
 
 
 def raw(
@@ -45,8 +47,13 @@ def draw_slice(
     along = along or min(others, key=lambda name: (styles[name].kind != "line", -len(others[name])))
     axis = ModeAxis(look_up("other mode", along, others), ModeStyle("line"))
     across = [name for name in others if name != along]
-    data = take(result.fitted_data(), {mode: np.array([index])}).transpose(mode, *across, along)
-    lines, count = lines_of(data, MOST_LINES), data.size // len(axis.order)
+    count, chosen = prod(len(others[name]) for name in across), {}
+    if is_lazy(result.data) and count * len(axis.order) > MOST_READ:
+        most = max(1, int((MOST_READ / len(axis.order)) ** (1 / max(len(across), 1))))
+        chosen = {name: spread_over(len(others[name]), most) for name in across}
+        others = {k: f.isel(chosen, missing_dims="ignore") for k, f in others.items()}
+    data = take(result.fitted_data(), {mode: np.array([index]), **chosen})
+    lines = lines_of(data.transpose(mode, *across, along), MOST_LINES)
     weights = result.weights * result.factors[mode].values[index]
     units = [others[name].values.T for name in (*across, along)]
     means = np.array([lines.mean, _model_mean(result, [weights[:, None], *units], lines)])
@@ -59,6 +66,7 @@ def draw_slice(
     entries, names = [], ("mean" if across else "data", "model")
     if across:
         shown = len(lines.numbers)
+        names = (f"mean of {data.size // len(axis.order):,}", "model") if chosen else names
         colours, legend = np.full(shown, GREY), {shorten(" × ".join(across), 20): GREY}
         if len(across) == 1 and (name := styles[across[0]].color):
             colours, legend = colour_by(name, others[across[0]][name].to_series())

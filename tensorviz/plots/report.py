@@ -14,9 +14,10 @@ from tensorviz import plots
 from tensorviz.analysis import findings
 from tensorviz.analysis.sweeping import Sweep
 from tensorviz.errors import InputError
+from tensorviz.files import replacing
 from tensorviz.models.decomposition import CPModel
 from tensorviz.models.mixture import Mixture
-from tensorviz.models.storage import Saveable, replacing
+from tensorviz.models.storage import Saveable
 from tensorviz.models.tucker import Tucker
 
 _STYLE = """

@@ -11,6 +11,7 @@ from tensorviz.solvers.fast_als import FastALS
 from tensorviz.solvers.gradient import LBFGS, Adam
 from tensorviz.solvers.monitor import Monitor, Status, Step
 from tensorviz.solvers.randomized import RandomizedALS
+from tensorviz.tensors.chunked import ChunkedTensor
 from tensorviz.tensors.sparse import SparseTensor
 
 __all__ = [
@@ -48,7 +49,7 @@ class Auto(Solver):
         elif isinstance(tensor, SparseTensor):
             kind = LBFGS if problem.loss.at_zero or tensor.size <= 2e7 else Adam
         else:
-            kind = LBFGS if tensor.size <= 2e8 else Adam
+            kind = LBFGS if tensor.size <= 2e8 or isinstance(tensor, ChunkedTensor) else Adam
         options = {k: v for k, v in self.param.values().items() if k != "name" and v is not None}
         return kind(**options)
 

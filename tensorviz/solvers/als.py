@@ -16,7 +16,8 @@ class ALS(Solver):
         tensor, nonnegative = problem.tensor, problem.nonnegative
         runs = [
             Run(
-                random_start(tensor, problem.rank, nonnegative, problem.stream(start)),
+                monitor.resumed(start)
+                or random_start(tensor, problem.rank, nonnegative, problem.stream(start)),
                 Track(monitor, start, "full data", self.tolerance, self.max_iterations),
             )
             for start in range(1, problem.starts + 1)

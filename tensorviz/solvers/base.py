@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from threading import Lock
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,6 +17,7 @@ from tensorviz.tensors.kruskal import Factors
 
 MAX_RANK = 1000
 MAX_STARTS = 1000
+SCATTERED = "reads scattered entries, which on data in chunks would cost a pass at every step"
 
 
 @dataclass
@@ -31,17 +31,24 @@ class Series:
 
 @dataclass(frozen=True)
 class Problem:
-    tensor: Stored
+    deviance: Deviance
     rank: int
-    loss: Loss
     nonnegative: tuple[bool, ...]
     starts: int
     seed: int
     series: "Series | None" = None
 
-    @cached_property
-    def deviance(self) -> Deviance:
-        return Deviance(self.tensor, self.loss)
+    @property
+    def tensor(self) -> Stored:
+        return self.deviance.tensor
+
+    @property
+    def loss(self) -> Loss:
+        return self.deviance.loss
+
+    @property
+    def highest_rank(self) -> int:
+        return self.series.highest_rank if self.series else self.rank
 
     def stream(self, start: int) -> np.random.Generator:
         """The random numbers of one start. Starts count from 1; stream 0 serves them all."""
@@ -116,3 +123,6 @@ def run(solve: Callable[[], Solution], monitor: Monitor, measure: str, progress:
             raise
         status = halt.status if isinstance(halt, Halt) else Status.STOPPED
         return Solution(best.model(), np.nan if best.estimated else best.error, status, best.start)
+    finally:
+        if monitor.checkpoint is not None:
+            monitor.checkpoint.write()

@@ -19,13 +19,17 @@ class Core:
     """
 
     def __init__(
-        self, values: np.ndarray, bases: hosvd.Bases, data: Tensor, nonnegative: Sequence[bool]
+        self,
+        values: np.ndarray,
+        bases: hosvd.Bases,
+        sum_squares: float,
+        nonnegative: Sequence[bool],
     ) -> None:
         self.values, self.bases = np.ascontiguousarray(values), bases
         self._shortened = {mode: basis for mode, basis in bases.items() if not nonnegative[mode]}
         expanded = {mode: basis for mode, basis in bases.items() if nonnegative[mode]}
-        self.tensor: Tensor = DenseTensor(self.values, data.sum_squares)
-        self.outside = 1 - sum_of_squares(self.values) / data.sum_squares
+        self.tensor: Tensor = DenseTensor(self.values, sum_squares)
+        self.outside = 1 - sum_of_squares(self.values) / sum_squares
         """The share of the data's energy that no model within the bases can reach."""
         if expanded:
             self.tensor = Expanded(self.tensor, expanded)
@@ -40,7 +44,7 @@ class Core:
         """The core that holds the given directions of each mode exactly."""
         rows = [np.concatenate(parts) for parts in directions]
         bases = {k: hosvd.orthonormal(r) for k, r in enumerate(rows) if len(r) < r.shape[1]}
-        return cls(hosvd.project(data.values, bases), bases, data, nonnegative)
+        return cls(hosvd.project(data.values, bases), bases, data.sum_squares, nonnegative)
 
     def lift(self, factors: Factors) -> Factors:
         return expand(factors, self._shortened)
@@ -51,6 +55,10 @@ class Core:
 
 def expand(factors: Factors, bases: hosvd.Bases) -> Factors:
     return [f @ bases[mode] if mode in bases else f for mode, f in enumerate(factors)]
+
+
+def core_width(rank: int) -> int:
+    return rank + 5 + rank // 4
 
 
 def pays_off(shape: Sequence[int], width: int) -> bool:

@@ -23,7 +23,8 @@ class Deviance:
     def least(self) -> float:
         if isinstance(self.loss, Gaussian):
             return 0.0
-        return self.tensor.total(lambda x: self.loss.value(x, self.loss.best(x)))
+        loss = self.loss  # The function may travel to a cluster, and should take nothing else.
+        return self.tensor.total(lambda x: loss.value(x, loss.best(x)))
 
     @cached_property
     def null(self) -> float:
@@ -38,7 +39,8 @@ class Deviance:
         return self.tensor.accumulate(self.terms, factors)[0] - self.least
 
     def _of_constant(self, constant: float) -> float:
-        return self.tensor.total(lambda x: self.loss.value(x, np.array([constant]))) - self.least
+        loss = self.loss
+        return self.tensor.total(lambda x: loss.value(x, np.array([constant]))) - self.least
 
     def _best_constant(self) -> float:
         """The mean's, unless the loss has its least elsewhere, as robust losses do."""

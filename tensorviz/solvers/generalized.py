@@ -10,7 +10,6 @@ from tensorviz.solvers.deviance import Deviance
 from tensorviz.solvers.objective import Objective
 from tensorviz.tensors import kruskal
 from tensorviz.tensors.base import Sums, Terms
-from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.entries import Sample
 from tensorviz.tensors.kruskal import Factors
 from tensorviz.tensors.sparse import MODEL_SUM, SparseTensor, added, sampled_sums
@@ -27,7 +26,7 @@ class CPObjective(Objective):
         self._unit = self.tensor.sum_squares if self._squared else deviance.null
         # Over many entries, rounding in single precision averages out, and it is twice as quick.
         ordinary = 1e-3 < abs(self.tensor.mean) < 1e6 and abs(deviance.least) < 100 * self._unit
-        if isinstance(self.tensor, DenseTensor) and self.tensor.size > 1e6 and ordinary:
+        if not isinstance(self.tensor, SparseTensor) and self.tensor.size > 1e6 and ordinary:
             self._terms = self._terms._replace(precision=np.float32)
         if any(nonnegative):
             self.lower = np.repeat(np.where(nonnegative, 0, -np.inf), rank * np.array(shape))

@@ -3,11 +3,12 @@
 import numpy as np
 import param
 
-from tensorviz.solvers.base import Problem, Solution, Solver
+from tensorviz.solvers.base import SCATTERED, Problem, Solution, Solver
 from tensorviz.solvers.descent import adam, lbfgs
 from tensorviz.solvers.generalized import CPObjective
 from tensorviz.solvers.monitor import Monitor, Track
 from tensorviz.solvers.warm_starts import warm_starter
+from tensorviz.tensors.chunked import ChunkedTensor
 from tensorviz.tensors.sparse import SparseTensor
 
 
@@ -25,12 +26,12 @@ class GradientSolver(Solver):
     def solve(self, problem: Problem, monitor: Monitor) -> Solution:
         objective = CPObjective(problem.deviance, problem.rank, problem.nonnegative)
         begin, trials = warm_starter(problem, monitor), []
-        trial = self.trial_iterations * (
-            10 if problem.tensor.work * problem.rank < 1e5 or problem.series else 1
-        )
+        cheap = problem.tensor.work * problem.rank < 1e5 or problem.series is not None
+        cheap = cheap and not isinstance(problem.tensor, ChunkedTensor)
+        trial = self.trial_iterations * (10 if cheap else 1)
         for start in range(1, problem.starts + 1):
             x, track = (
-                objective.pack(begin(start)),
+                objective.pack(monitor.resumed(start) or begin(start)),
                 self.track(monitor, start, self.key, self.sampled),
             )
             if problem.starts > 1:
@@ -83,6 +84,9 @@ class Adam(GradientSolver):
     batch = param.Integer(
         None, bounds=(1, None), doc="Entries in each of the first steps. Empty suits the shape."
     )
+
+    def refusal(self, problem: Problem) -> str | None:
+        return SCATTERED if isinstance(problem.tensor, ChunkedTensor) else None
 
     def starts_for(self, problem: Problem) -> int:
         return super().starts_for(problem) if isinstance(problem.tensor, SparseTensor) else 1

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from tensorviz.solvers.checkpoint import Checkpoint
 from tensorviz.tensors.kruskal import Factors
 
 
@@ -80,6 +81,11 @@ class Monitor:
         """What the fit is waiting for before its first step."""
         self.partial: Any = None
         """What a job of several fits has finished so far."""
+        self.passes = 0
+        """Over data that is in chunks."""
+        self.checkpoint: Checkpoint | None = None
+        self.series = self.fit = ""
+        """The names under which the checkpoint holds this series of fits, and this fit in it."""
         self._stop = Event()
         self.begin(None)
 
@@ -99,6 +105,11 @@ class Monitor:
         inner = Monitor()
         inner._stop = self._stop
         return inner
+
+    def resumed(self, start: int | None) -> Factors | None:
+        """The model that the checkpoint held for a start."""
+        name = f"{self.series} {self.fit} {start}"
+        return self.checkpoint.resumed(name) if self.checkpoint else None
 
     def publish(self, partial: Any) -> None:
         self.partial = partial
@@ -132,6 +143,8 @@ class Monitor:
         self.rows.append(step[:-1])
         if self.best is None or (estimated, error) <= (self.best.estimated, self.best.error):
             self.best = step
+        if self.checkpoint is not None:
+            self.checkpoint.offer(f"{self.series} {self.fit} {start}", model, (estimated, error))
         for listener in self.listeners:
             listener(step)
 

@@ -1,10 +1,11 @@
-"""A progress bar for terminals and notebooks, as a listener."""
+"""Progress bars for terminals and notebooks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock, Timer
 from typing import Any
 
+from tensorviz.passes import FOLLOWER, Follower
 from tensorviz.solvers.monitor import Monitor, Step
 
 QUIET_SECONDS = 1.0
@@ -44,3 +45,44 @@ def progress_bar(monitor: Monitor, measure: str, shown: bool) -> Iterator[None]:
         waiting.join()
         for opened in bars:
             opened.close()
+
+
+class _Passes(Follower):
+    def __init__(self, monitor: Monitor, shown: bool, stoppable: bool) -> None:
+        self._monitor, self._shown, self._stoppable = monitor, shown, stoppable
+        self.bar: Any = None
+
+    @property  # type: ignore[override]
+    def count(self) -> int:
+        return self._monitor.passes
+
+    @count.setter
+    def count(self, count: int) -> None:
+        self._monitor.passes = count
+
+    def hear(self, share: float | None) -> None:
+        monitor, done = self._monitor, "" if share is None else f", {share:.0%} done"
+        monitor.notice = f"Pass {self.count} over the data{done}."
+        if self._shown and monitor.seconds >= QUIET_SECONDS:
+            from tqdm import tqdm
+
+            if self.bar is None:
+                self.bar = tqdm(bar_format="{desc} [{elapsed}]", leave=False, miniters=0)
+            self.bar.set_description_str(monitor.notice, refresh=False)
+            self.bar.update(0)
+        if self._stoppable:
+            monitor.check_stop()
+            monitor.check()
+
+
+@contextmanager
+def following_passes(monitor: Monitor, shown: bool, stoppable: bool = True) -> Iterator[None]:
+    """Count and show the passes over data in chunks, and let Stop end one midway."""
+    token = FOLLOWER.set(follower := _Passes(monitor, shown, stoppable))
+    try:
+        yield
+    finally:
+        FOLLOWER.reset(token)
+        monitor.notice = ""
+        if follower.bar is not None:
+            follower.bar.close()

@@ -8,12 +8,13 @@ import numpy as np
 import param
 
 from tensorviz.memory import check_memory
-from tensorviz.solvers.base import Problem, Solution, Solver, best_of
+from tensorviz.solvers.base import SCATTERED, Problem, Solution, Solver, best_of
 from tensorviz.solvers.monitor import Monitor, Status, Track
 from tensorviz.solvers.starts import random_start
 from tensorviz.solvers.updates import solve_free, solve_nonnegative
 from tensorviz.tensors import kruskal
 from tensorviz.tensors.base import Stored, pair_products, unpack_pairs
+from tensorviz.tensors.chunked import ChunkedTensor
 from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.kruskal import Factors
 
@@ -40,6 +41,8 @@ class RandomizedALS(Solver):
 
     def refusal(self, problem: Problem) -> str | None:
         dense = isinstance(problem.tensor, DenseTensor)
+        if isinstance(problem.tensor, ChunkedTensor):
+            return SCATTERED
         if self.mixing and not (dense and problem.tensor.complete and not any(problem.nonnegative)):
             return "with mixing needs dense data with no missing entry and no constraint"
         if not dense and (self.sampling == "uniform" or not problem.tensor.complete):
@@ -47,13 +50,15 @@ class RandomizedALS(Solver):
         return super().refusal(problem)
 
     def solve(self, problem: Problem, monitor: Monitor) -> Solution:
-        tensor, unmix = problem.tensor, list
+        tensor, mix, unmix = problem.tensor, list, list
         if self.mixing and isinstance(tensor, DenseTensor):
-            tensor, unmix = _mixed(tensor, problem.stream(0))  # type: ignore[assignment]
+            tensor, mix, unmix = _mixed(tensor, problem.stream(0))  # type: ignore[assignment]
         error, found = _error_check(tensor, problem.stream(0)), []
         for start in range(1, problem.starts + 1):
             rng, track = problem.stream(start), self.track(monitor, start, "sampled", True)
             factors = random_start(tensor, problem.rank, problem.nonnegative, rng)
+            if resumed := monitor.resumed(start):
+                factors = mix(resumed)
             sweep = partial(self._sweep, tensor, problem.nonnegative, rng)
             factors = self._iterate(factors, sweep, error, track, unmix)
             found.append(Solution(unmix(factors), min(track.errors), track.ending, start))
@@ -150,9 +155,9 @@ def _error_check(tensor: Stored, rng: np.random.Generator) -> Callable[[Factors]
 
 def _mixed(
     tensor: DenseTensor, rng: np.random.Generator
-) -> tuple[DenseTensor, Callable[[Factors], Factors]]:
-    """Random signs and a cosine transform in each mode, and the function that undoes them."""
-    from scipy.fft import dctn, idct
+) -> tuple[DenseTensor, Callable[[Factors], Factors], Callable[[Factors], Factors]]:
+    """Random signs and a cosine transform in each mode, and what they do and undo in a model."""
+    from scipy.fft import dct, dctn, idct
 
     check_memory(8.0 * tensor.size, "Mixing", "Use leverage sampling, which needs no copy.")
     signs = [rng.choice([-1.0, 1.0], size) for size in tensor.shape]
@@ -161,7 +166,10 @@ def _mixed(
     values *= kruskal.hadamard(rest)
     values = dctn(values, norm="ortho", overwrite_x=True, workers=-1)
 
+    def mix(factors: Factors) -> Factors:
+        return [dct(factor * sign, norm="ortho") for factor, sign in zip(factors, signs)]
+
     def unmix(factors: Factors) -> Factors:
         return [idct(factor, norm="ortho") * sign for factor, sign in zip(factors, signs)]
 
-    return DenseTensor(values, tensor.sum_squares), unmix
+    return DenseTensor(values, tensor.sum_squares), mix, unmix

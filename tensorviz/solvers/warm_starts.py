@@ -14,6 +14,8 @@ from tensorviz.solvers.rates import fit_rates
 from tensorviz.solvers.starts import random_start
 from tensorviz.solvers.sweeps import Run, Sweeper
 from tensorviz.tensors import kruskal
+from tensorviz.tensors.base import Stored
+from tensorviz.tensors.chunked import ChunkedTensor
 from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.kruskal import Factors
 from tensorviz.tensors.sparse import SparseTensor
@@ -24,10 +26,12 @@ def warm_starter(problem: Problem, monitor: Monitor) -> Callable[[int], Factors]
     tensor, loss, deviance = problem.tensor, problem.loss, problem.deviance
     if isinstance(tensor, SparseTensor) and loss.domain is not REAL and tensor.values.min() > 0:
         return lambda start: _from_rates(problem, deviance, start, monitor)
-    simple, unit = replace(problem, loss=Gaussian(), starts=4), 1.0
-    if isinstance(tensor, DenseTensor) and not loss.nonnegative and not isinstance(loss, Gaussian):
-        values, unit = _on_the_models_scale(tensor, deviance)
-        simple = replace(simple, tensor=tensor.with_values(values)) if values.any() else simple
+    stand_in, unit = tensor, 1.0
+    linked = not loss.nonnegative and not isinstance(loss, Gaussian)
+    if isinstance(tensor, DenseTensor | ChunkedTensor) and linked:
+        coarse, unit = _on_the_models_scale(tensor, deviance)
+        stand_in = coarse if coarse.sum_squares else tensor
+    simple = replace(problem, deviance=Deviance(stand_in, Gaussian()), starts=4)
 
     def begin(start: int) -> Factors:
         if start == 1 and not isinstance(loss, Gaussian):
@@ -46,7 +50,9 @@ def warm_starter(problem: Problem, monitor: Monitor) -> Callable[[int], Factors]
     return begin
 
 
-def _on_the_models_scale(tensor: DenseTensor, deviance: Deviance) -> tuple[np.ndarray, float]:
+def _on_the_models_scale(
+    tensor: DenseTensor | ChunkedTensor, deviance: Deviance
+) -> tuple[Stored, float]:
     """The entries through the link, with their extremes cut off, and the unit of those values."""
     loss, mean = deviance.loss, tensor.mean
     pull = 0 if loss.domain is REAL else 0.3  # Towards the mean, since a link may end at ±∞.

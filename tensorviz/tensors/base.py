@@ -119,9 +119,19 @@ class Stored(Tensor):
     def sample(self, count: int, rng: np.random.Generator) -> Sample:
         """Random entries. The same seed gives the same places, however the data is stored."""
 
-    @abstractmethod
     def worst_entries(self, factors: Factors, count: int) -> list[tuple[int, ...]]:
-        """The places of large residuals."""
+        """The places of large residuals, where they are cheap to find."""
+        return []
+
+    @abstractmethod
+    def largest(self) -> float:
+        """The greatest magnitude of an entry."""
+
+    @property
+    def fingerprint(self) -> list[float]:
+        """Numbers that other data would not share."""
+        waves = [np.cos(np.arange(size))[None] + 2 for size in self.shape]
+        return [self.sum_squares, self.project(waves).item()]
 
     @abstractmethod
     def project(self, matrices: Sequence[np.ndarray]) -> np.ndarray:

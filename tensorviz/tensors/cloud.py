@@ -11,7 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from tensorviz.errors import InputError, look_up
-from tensorviz.tensors.intake import as_array
+from tensorviz.passes import is_lazy
+from tensorviz.tensors.intake import as_array, as_chunks
 
 T = TypeVar("T")
 POINT, COLUMN = "point", "column"
@@ -24,8 +25,12 @@ def as_points(points: Any, columns: Sequence[Any] | None = None) -> xr.DataArray
         points = points.to_frame()
     if isinstance(points, pd.DataFrame):
         return _from_table(points, columns)
+    if is_lazy(points) and hasattr(points, "columns"):
+        names = _coordinates(points, columns)
+        values = as_chunks(points.rename(columns=str)[names].astype(float))
+        return xr.DataArray(values, {COLUMN: names}, (POINT, COLUMN))
     if not isinstance(points, xr.DataArray):
-        points = xr.DataArray(as_array(points))
+        points = xr.DataArray(as_chunks(points) if is_lazy(points) else as_array(points))
     if points.ndim == 1:
         points = points.expand_dims(COLUMN, 1)
     if points.ndim != 2 or 0 in points.shape or points.dtype.kind not in "biuf":
@@ -45,17 +50,22 @@ def is_measurement(name: object) -> bool:
     return not _LABEL_NAMES.fullmatch(str(name).strip()) and not str(name).startswith("Unnamed: ")
 
 
-def _from_table(table: pd.DataFrame, columns: Sequence[Any] | None) -> xr.DataArray:
-    table = table.rename(columns=str)
-    if not table.columns.is_unique:
+def _coordinates(table: Any, columns: Sequence[Any] | None) -> list[str]:
+    """The names of the columns that are dimensions."""
+    if not table.columns.map(str).is_unique:
         raise InputError("Two columns have the same name. Give each its own.")
-    numeric = [name for name in table if table[name].dtype.kind in "biuf"]
+    numeric = [str(name) for name, dtype in table.dtypes.items() if dtype.kind in "biuf"]
     if columns is None:
         chosen = [name for name in numeric if is_measurement(name)]
     else:
         chosen = [look_up("numeric column", str(k), dict(zip(numeric, numeric))) for k in columns]
-    if not chosen or table.empty:
+    if not chosen or (isinstance(table, pd.DataFrame) and table.empty):
         raise InputError("The table has no rows of numbers. Give one row a point.")
+    return chosen
+
+
+def _from_table(table: pd.DataFrame, columns: Sequence[Any] | None) -> xr.DataArray:
+    chosen, table = _coordinates(table, columns), table.rename(columns=str)
     others = [name for name in table if name not in (*chosen, POINT, COLUMN)]
     return xr.DataArray(
         table[chosen].to_numpy(float, na_value=np.nan),
@@ -69,10 +79,13 @@ class Block:
 
     def __init__(self, values: np.ndarray) -> None:
         self.values = values
+        self._norms: np.ndarray | None = None
 
-    @cached_property
+    @property
     def norms(self) -> np.ndarray:
-        return np.einsum("pn,pn->p", self.values, self.values)
+        if self._norms is None:  # Python 3.11's cached_property would make all threads queue.
+            self._norms = np.einsum("pn,pn->p", self.values, self.values)
+        return self._norms
 
 
 class Cloud:
@@ -96,15 +109,17 @@ class Cloud:
     @cached_property
     def variances(self) -> np.ndarray:
         """Of each column, for a centred cloud."""
-        return np.einsum("pn,pn->n", self.values, self.values) / self.count
+        return np.einsum("pn,pn->n", self.values, self.values) / len(self.values)
 
     @cached_property
     def floors(self) -> np.ndarray:
         """The least variance that a cluster may have in each column: that of its rounding."""
-        gaps = np.diff(np.sort(self.values[:: 1 + self.count // 1000], axis=0), axis=0)
+        gaps = np.diff(np.sort(self.values[:: 1 + len(self.values) // 1000], axis=0), axis=0)
         steps = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
         rounding = np.where(np.isfinite(steps), steps, 0) ** 2 / 12
-        return np.maximum(rounding, 1e-9 * self.variances + 1e-300)
+        return np.maximum(
+            rounding, np.where(self.variances > 0, 1e-9 * self.variances + 1e-300, 1e-13)
+        )
 
 
 class Frame:

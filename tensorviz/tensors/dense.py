@@ -16,10 +16,10 @@ from tensorviz.tensors.base import (
     pair_products,
     unpack_pairs,
 )
-from tensorviz.tensors.entries import Entries, Sample, random_places
+from tensorviz.tensors.entries import Entries, Sample, uniform_places
 from tensorviz.tensors.kruskal import Factors, khatri_rao
 from tensorviz.tensors.tree import DimensionTree, Latest, finish_product
-from tensorviz.tensors.unfolding import Tile, Unfolding
+from tensorviz.tensors.unfolding import Tile, Unfolding, is_compact
 from tensorviz.threads import CORES, in_parallel, one_blas_thread
 
 
@@ -100,12 +100,7 @@ class DenseTensor(Stored):
 
     def sample(self, count: int, rng: np.random.Generator) -> Sample:
         """Uniform, or every entry where there are no more than were asked for."""
-        count = int(count * min(self.size / self.observed_count, 100))
-        if self.size <= count:
-            places = np.indices(self.shape).reshape(len(self.shape), -1)
-        else:
-            places = random_places(self.shape, count, rng)
-        weight = self.size / places.shape[1]
+        places, weight = uniform_places(self.shape, count, self.observed_count, rng)
         places = self._observed_places(places)
         values = self.values[tuple(places)].astype(np.float64)
         return Sample(Entries(places, self.shape), values, np.full(len(values), weight))
@@ -116,17 +111,26 @@ class DenseTensor(Stored):
     def project(self, matrices: Sequence[np.ndarray]) -> np.ndarray:
         return hosvd.project(self.values, dict(enumerate(matrices)))
 
-    def coarse(self, function: Callable[[np.ndarray], np.ndarray], peak: float) -> np.ndarray:
+    def coarse(self, function: Callable[[np.ndarray], np.ndarray], peak: float) -> "DenseTensor":
         """A function of the entries in one byte each, with `peak` as 127. Enough for a start."""
         coarse = np.empty_like(self.values, np.int8)
         slabs = Unfolding(coarse, self.unfolding.modes).slabs
         for tile in self.unfolding.tiles():
             scaled = np.clip(function(self._tile(tile)) * (127 / peak), -127, 127)
             slabs[tile] = self._observed(np.rint(scaled), tile)
-        return coarse
+        return self._with_values(coarse)
 
-    def with_values(self, values: np.ndarray) -> "DenseTensor":
-        """Other values, with the same entries missing."""
+    def largest(self) -> float:
+        return float(np.abs(self.values, dtype=np.float64).max())
+
+    def residual(self, factors: Factors, boost: float, with_model: bool) -> "DenseTensor":
+        """A multiple of what a model leaves, zero in any gaps, alone or added to that model."""
+        values = np.empty_like(self.values, np.float64)
+        slabs = Unfolding(values, self.unfolding.modes).slabs
+        for tile, model in self._model_tiles(factors):
+            residual = self._observed(self.unfolding.slabs[tile] - model, tile)
+            residual *= boost
+            np.add(residual, model if with_model else 0, out=slabs[tile])
         return DenseTensor(values)
 
     def squared_error(self, factors: Factors) -> float:
@@ -158,6 +162,10 @@ class DenseTensor(Stored):
         tiles = list(self.unfolding.tiles(int(np.clip(self.size // 64, 2**15, 2**17))))
         step = max(-(-len(tiles) // CORES), 4)
         return [tiles[k : k + step] for k in range(0, len(tiles), step)]
+
+    def _with_values(self, values: np.ndarray) -> "DenseTensor":
+        """Other values, with the same entries missing."""
+        return DenseTensor(values)
 
     def _tile(self, tile: Tile, precision: type = np.float64) -> np.ndarray:
         return self.unfolding.slabs[tile].astype(precision, copy=False)
@@ -202,6 +210,15 @@ class MaskedTensor(DenseTensor):
         weights = observed.astype(np.float64) if observed.size <= 2**20 else observed
         self._mask = Unfolding(weights, self.unfolding.modes)
 
+    @classmethod
+    def of(cls, values: np.ndarray) -> "MaskedTensor":
+        # fmin and fmax pass over NaN without the branch that makes np.where slow on random gaps.
+        filled = np.fmax(values, 0, dtype=np.float64)
+        flat, source = filled.ravel("K"), values.ravel("K")
+        for k in range(0, flat.size, 2**16):
+            flat[k : k + 2**16] += np.fmin(source[k : k + 2**16], 0)
+        return cls(filled, values == values)
+
     def normal_equations(self) -> NormalEquations:
         """Each row has its own Gram matrix: the mask's product with all pairs of components."""
         mttkrp, mask_product = self.mttkrp(), DimensionTree(self._mask)
@@ -221,14 +238,7 @@ class MaskedTensor(DenseTensor):
 
     def completed(self, factors: Factors) -> DenseTensor:
         """The model plus its residuals, enlarged to make up for the entries that have none."""
-        filled = np.empty_like(self.values, np.float64)
-        slabs = Unfolding(filled, self.unfolding.modes).slabs
-        for tile, model in self._model_tiles(factors):
-            residual = self.unfolding.slabs[tile] - model
-            residual *= self._mask.slabs[tile]
-            residual *= self.size / self.observed_count
-            np.add(model, residual, out=slabs[tile])
-        return DenseTensor(filled)
+        return self.residual(factors, self.size / self.observed_count, with_model=True)
 
     @cached_property
     def _observed_slices(self) -> list[np.ndarray]:
@@ -243,7 +253,7 @@ class MaskedTensor(DenseTensor):
     def fibers(self, mode: int, places: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         return super().fibers(mode, places)[0], np.moveaxis(self.observed, mode, -1)[tuple(places)]
 
-    def with_values(self, values: np.ndarray) -> DenseTensor:
+    def _with_values(self, values: np.ndarray) -> DenseTensor:
         return MaskedTensor(values, self.observed)
 
     def _observed(self, values: np.ndarray, tile: Tile) -> np.ndarray:
@@ -251,3 +261,10 @@ class MaskedTensor(DenseTensor):
 
     def _observed_places(self, places: np.ndarray) -> np.ndarray:
         return places[:, self.observed[tuple(places)]]
+
+
+def dense_tensor(values: np.ndarray) -> DenseTensor:
+    """The tensor that suits an array in which NaN is missing."""
+    values = values if is_compact(values) else values.copy("K")
+    total = sum_of_squares(values)
+    return MaskedTensor.of(values) if np.isnan(total) else DenseTensor(values, total)

@@ -1,6 +1,7 @@
 """A list of places in a tensor, such as its nonzeros or a sample, and a model's sums over them."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +80,17 @@ class Sample(NamedTuple):
 
 def random_places(shape: Sequence[int], count: int, rng: np.random.Generator) -> np.ndarray:
     return np.array([rng.integers(size, size=count) for size in shape])
+
+
+def uniform_places(
+    shape: Sequence[int], count: int, observed: int, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Places of which about `count` are observed, or else all, and how many each stands for."""
+    size = prod(shape)
+    count = int(count * min(size / observed, 100))
+    if size <= count:
+        return np.indices(shape).reshape(len(shape), -1), 1.0
+    return random_places(shape, count, rng), size / count
 
 
 def prepare_kernels(announce: Callable[[], None]) -> None:

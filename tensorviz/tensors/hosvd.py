@@ -83,6 +83,34 @@ def improve(array: np.ndarray, bases: Bases, passes: int) -> tuple[np.ndarray, B
     return core, bases
 
 
+def contract(
+    array: np.ndarray, bases: list[np.ndarray], weights: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The core, and for each mode the array's product with a Tucker model in all other modes.
+
+    With the core itself for `weights`, those products are a step of subspace iteration.
+    """
+    # A mode that its basis would lengthen, as in a thin chunk, shortens the weights instead.
+    wide = {k: basis for k, basis in enumerate(bases) if len(basis) < array.shape[k]}
+    first = _cheapest_first(array, wide)[:1]
+    shrunk, products = _multiply(array, {k: wide[k] for k in first}), []
+    for mode in range(array.ndim):
+        others = [k for k in range(array.ndim) if k != mode]
+        source, done = (array, []) if mode in first else (shrunk, first)
+        part = _multiply(source, {k: wide[k] for k in others if k in wide and k not in done})
+        own = _multiply(weights, {k: bases[k].T for k in others if k not in wide})
+        products.append(np.tensordot(own, part, (others, others)))
+    return _multiply(shrunk, {k: b for k, b in enumerate(bases) if k not in first}), products
+
+
+def carried_over(
+    core: np.ndarray, bases: list[np.ndarray], directions: list[np.ndarray]
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """New bases along some directions, and as much of a core as lies in them."""
+    new = list(map(orthonormal, directions))
+    return new, _multiply(core, {k: new[k] @ basis.T for k, basis in enumerate(bases)})
+
+
 def _multiply(array: np.ndarray, bases: Mapping[int, np.ndarray]) -> np.ndarray:
     for mode in _cheapest_first(array, bases):
         array = mode_product(array, bases[mode], mode)

@@ -1,6 +1,6 @@
-"""From what users bring to a checked tensor: the one place where labels come off."""
+"""From what users bring to a checked DataArray."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import prod
 from numbers import Integral
 from typing import Any
@@ -10,10 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from tensorviz.errors import InputError
-from tensorviz.tensors.base import Stored
-from tensorviz.tensors.dense import DenseTensor, MaskedTensor, sum_of_squares
-from tensorviz.tensors.sparse import SparseTensor
-from tensorviz.tensors.unfolding import is_compact
+from tensorviz.passes import is_lazy
 
 COMPONENT = "component"
 
@@ -31,10 +28,16 @@ def as_labelled(data: Any) -> xr.DataArray:
     if isinstance(data, xr.Dataset):
         names = ", ".join(map(str, data.data_vars))
         raise InputError(f"The data is a Dataset. Pass one of its variables: {names}.")
+    if is_lazy(data):
+        data = (
+            data.copy(deep=False, data=as_chunks(data.data))
+            if isinstance(data, xr.DataArray)
+            else as_chunks(data)
+        )
     if isinstance(data, pd.DataFrame):
         data = xr.DataArray(data)
     if not isinstance(data, xr.DataArray):
-        values = _as_coo(data) if is_sparse(data) else as_array(data)
+        values = _as_coo(data) if is_sparse(data) else data if is_lazy(data) else as_array(data)
         data = xr.DataArray(values, dims=mode_names(values.ndim))
     elif is_sparse(data):
         data = data.copy(deep=False, data=_as_coo(data.data))
@@ -63,67 +66,6 @@ def as_labelled(data: Any) -> xr.DataArray:
 
 def is_sparse(data: Any) -> bool:
     return hasattr(data.data if isinstance(data, xr.DataArray) else data, "nnz")
-
-
-def as_tensor(data: xr.DataArray, sparse_below: float = 0) -> tuple[Stored, float]:
-    """The entries, and the unit in which they are held: 1 unless their squares would overflow.
-
-    Dense data is listed by its nonzeros if their share is less than `sparse_below`.
-    """
-    tensor: DenseTensor | SparseTensor
-    if is_sparse(data):
-        tensor = SparseTensor(data.data.coords, data.data.data, data.shape)
-    else:
-        tensor = _from_array(np.asarray(data.data), sparse_below)
-    if 1e-100 < tensor.sum_squares < 1e100:
-        return tensor, 1.0
-    if tensor.observed_count == 0:
-        raise InputError("Every entry is missing (NaN or masked), so there is nothing to fit.")
-    largest = float(np.abs(tensor.values, dtype=np.float64).max(initial=0))
-    if largest == 0:
-        raise InputError("Every observed entry is zero, so there is nothing to fit.")
-    if found := np.isinf(largest) and first_outside(data, np.isfinite):
-        raise InputError(
-            f"The data holds {found}. Replace infinite values, with NaN if they are missing."
-        )
-    return as_tensor(data.copy(data=data.data / largest))[0], largest
-
-
-def first_outside(data: xr.DataArray, holds: Callable[[np.ndarray], np.ndarray]) -> str | None:
-    """The first observed value that fails a test, and its place, in words."""
-    sparse = is_sparse(data)
-    values = data.data.data if sparse else np.asarray(data.data)
-    flags = ["external_loop", "buffered", "zerosize_ok"]
-    # Memory order is quick. Only if a value fails is the first one in index order looked for.
-    for order in "KC":
-        seen = 0
-        for block in np.nditer(values, flags, op_dtypes="f8", order=order, buffersize=2**15):  # type: ignore[call-overload]
-            if (wrong := ~holds(block) & (block == block)).any():
-                break
-            seen += len(block)
-        else:
-            return _first_zero(data) if sparse and not holds(np.zeros(1))[0] else None
-    index = seen + int(wrong.argmax())
-    place = data.data.coords[:, index] if sparse else np.unravel_index(index, data.shape)
-    return f"{block[wrong][0]:.8g} at {place_text(data, list(place))}"
-
-
-def _first_zero(data: xr.DataArray) -> str | None:
-    keys = np.append(np.ravel_multi_index(tuple(data.data.coords), data.shape), -1)
-    first = int((keys != np.arange(len(keys))).argmax())
-    if first == data.size:
-        return None
-    return f"0 at {place_text(data, list(np.unravel_index(first, data.shape)))}"
-
-
-def _from_array(values: np.ndarray, sparse_below: float) -> DenseTensor | SparseTensor:
-    if not is_compact(values):
-        values = values.copy("K")
-    if sparse_below and np.count_nonzero(values) < sparse_below * values.size:
-        places = np.nonzero(values)
-        return SparseTensor(np.array(places), values[places], values.shape)
-    total = sum_of_squares(values)
-    return _without_gaps(values) if np.isnan(total) else DenseTensor(values, total)
 
 
 def _as_coo(values: Any) -> Any:
@@ -155,15 +97,18 @@ def mode_position(mode: Any, data: xr.DataArray) -> int:
     )
 
 
-def place_text(data: xr.DataArray, place: Sequence[Any]) -> str:
-    """An entry's position, and its labels where the data has any."""
-    position = f"[{', '.join(str(index) for index in place)}]"
-    labels = [
-        f"{mode} {data.indexes[mode][index]}"
-        for mode, index in zip(data.dims, place)
-        if mode in data.indexes
-    ]
-    return f"{position} ({', '.join(labels)})" if labels else position
+def as_chunks(lazy: Any) -> Any:
+    """A Dask array of known shape and plain chunks. Sparse chunks are small, and are joined."""
+    array = lazy.to_dask_array() if hasattr(lazy, "to_dask_array") else lazy
+    if not is_lazy(array) or is_sparse(array._meta):
+        return array.compute() if is_lazy(array) else array
+    if np.ma.isMaskedArray(array._meta) or array.dtype.kind == "O":
+        array = array.map_blocks(_as_floats, meta=np.empty((0,) * array.ndim))
+    return array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
+
+
+def _as_floats(values: np.ndarray) -> np.ndarray:
+    return as_array(values).astype(float)
 
 
 def as_array(data: Any) -> np.ndarray:
@@ -190,12 +135,3 @@ def _check_numbers(dtype: np.dtype) -> None:
         raise InputError(
             f"The data holds {kind}, not numbers. Convert it, or read a file with tv.load(path)."
         )
-
-
-def _without_gaps(values: np.ndarray) -> MaskedTensor:
-    # fmin and fmax pass over NaN without the branch that makes np.where slow on random gaps.
-    filled = np.fmax(values, 0, dtype=np.float64)
-    flat, source = filled.ravel("K"), values.ravel("K")
-    for k in range(0, flat.size, 2**16):
-        flat[k : k + 2**16] += np.fmin(source[k : k + 2**16], 0)
-    return MaskedTensor(filled, values == values)

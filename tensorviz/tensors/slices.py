@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from tensorviz.passes import is_lazy
 from tensorviz.tensors.intake import is_sparse
 
 
@@ -20,13 +21,18 @@ class Lines(NamedTuple):
     """Fiber × index, for a dense slice with gaps."""
 
 
+def spread_over(size: int, most: int) -> np.ndarray:
+    """All positions of a mode, or some at even steps."""
+    return np.linspace(0, size - 1, min(size, most)).astype(int)
+
+
 def lines_of(part: xr.DataArray, most: int) -> Lines:
     """Of a dense slice, fibers spread evenly. Of a sparse one, those with the most in them."""
     size = part.shape[-1]
     count = part.size // size
     if not is_sparse(part):
         lines = np.asarray(part.data, float).reshape(count, size)
-        seen, numbers = ~np.isnan(lines), np.unique(np.linspace(0, count - 1, most).astype(int))
+        seen, numbers = ~np.isnan(lines), spread_over(count, most)
         counts = np.where(seen.any(axis=0), seen.sum(axis=0), np.nan)
         return Lines(
             numbers, lines[numbers], np.nansum(lines, 0) / counts, None if seen.all() else seen
@@ -42,6 +48,9 @@ def lines_of(part: xr.DataArray, most: int) -> Lines:
 
 def take(data: xr.DataArray, chosen: Mapping[str, np.ndarray]) -> xr.DataArray:
     """Like `isel` with positions. pydata's own indexing would compile for seconds."""
+    if is_lazy(data):  # Dask hands a range down to the file, but reads whole chunks for a list.
+        data = data.isel({k: slice(own.min(), own.max() + 1) for k, own in chosen.items()})
+        chosen = {k: own - own.min() for k, own in chosen.items() if len(own) > 1}
     if not is_sparse(data):
         return data.isel(chosen)
     for mode, positions in chosen.items():

@@ -79,6 +79,9 @@ class SparseTensor(Stored):
         gaps = np.bincount(self.missing.places()[mode], minlength=self.shape[mode])
         return gaps < self.size // self.shape[mode]
 
+    def largest(self) -> float:
+        return float(np.abs(self.values).max(initial=0))
+
     def total(self, function: Callable[[np.ndarray], np.ndarray]) -> float:
         of_zeros = function(np.zeros(1))[0] * self._zeros if self._zeros else 0
         return float(function(self.values).sum() + of_zeros)

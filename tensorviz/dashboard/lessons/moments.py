@@ -12,7 +12,7 @@ from tensorviz.dashboard.lessons.factorizing import grid
 from tensorviz.dashboard.lessons.lesson import HEIGHT, Lesson, Scene, titled
 from tensorviz.memory import ALLOWANCE, bytes_text
 from tensorviz.models.decomposition import CPModel, label_factors
-from tensorviz.models.mixture import fit_mixture
+from tensorviz.models.mixture_fit import fit_mixture
 from tensorviz.models.symmetric import decompose_symmetric
 from tensorviz.plots.cloud_plot import CloudPlot
 from tensorviz.plots.theme import GREY, PALETTE, add_legend, new_figure, theme

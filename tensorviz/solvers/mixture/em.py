@@ -36,6 +36,9 @@ class Sums:
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(*(a + b for a, b in zip(vars(self).values(), vars(other).values())))
 
+    def __mul__(self, scale: float) -> "Sums":
+        return Sums(*(part * scale for part in vars(self).values()))
+
 
 @dataclass(frozen=True, eq=False)
 class Gaussians:
@@ -180,14 +183,41 @@ class Fit:
 
 
 def em(
-    model: Gaussians, cloud: Cloud, track: Track, show: Callable[[Gaussians], Factors] | None = None
+    model: Gaussians,
+    cloud: Cloud,
+    track: Track,
+    show: Callable[[Gaussians], Factors] | None = None,
+    sample: Cloud | None = None,
 ) -> Fit:
-    """Iterate until the track ends. The error is that of the last model but one."""
+    """Iterate until the track ends. The error is that of the last model but one.
+
+    With a sample, each pass over the cloud is followed by many steps on that.
+    """
     error = inf
     while True:
         sums = cloud.total(partial(model.expect, model.shape))
-        error = -sums.log_likelihood / cloud.count
+        before, error = error, -sums.log_likelihood / cloud.count
         goes_on = track.report(error, partial(show, model) if show else list)
-        model = maximize(model.shape, sums, cloud)
+        if error > before + track.tolerance and sample is not None:  # The sample misled.
+            sample, goes_on, track.errors = None, True, [error]
+        model = _leap(model, sums, cloud, sample) if sample else maximize(model.shape, sums, cloud)
         if not goes_on:
             return Fit(model, error, track, sums)
+
+
+def _leap(anchor: Gaussians, exact: Sums, cloud: Cloud, sample: Cloud) -> Gaussians:
+    """EM on the cloud's sums at one model, plus the change that the sample shows from there."""
+    shape, scale = anchor.shape, cloud.count / sample.count
+    offset = exact + sample.total(partial(anchor.expect, shape)) * -scale
+    model = maximize(shape, exact, cloud)
+    for _ in range(50):
+        sums = offset + sample.total(partial(model.expect, shape)) * scale
+        if (np.abs(sums.counts - exact.counts) > 0.3 * exact.counts).any():
+            break
+        last, model = model, maximize(shape, sums, cloud)
+        spread = model.covariances
+        if (np.linalg.eigvalsh(spread) if spread.ndim == 3 else spread).min() <= 1e-13:
+            return last
+        if ((model.means - last.means) ** 2 / model.variances).max() < 1e-3 / cloud.count:
+            break
+    return model

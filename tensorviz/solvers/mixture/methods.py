@@ -1,7 +1,6 @@
 """The ways to fit a mixture, from the published plain method to the default."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -15,26 +14,12 @@ from tensorviz.solvers.mixture.search import Search
 from tensorviz.solvers.mixture.starts import Subspace, moment_means, spread_centres
 from tensorviz.solvers.monitor import Monitor, Status, Track
 from tensorviz.solvers.symmetric import SymmetricObjective
-from tensorviz.tensors.cloud import Cloud, Frame
+from tensorviz.tensors.cloud import Cloud
 from tensorviz.tensors.kruskal import Factors
+from tensorviz.tensors.points import Points
 from tensorviz.tensors.symmetric import Moment, SymmetricTensor
 
 LIKELIHOOD = "negative log-likelihood"
-
-
-@dataclass(frozen=True)
-class Points:
-    """The points as they were given, and centred."""
-
-    values: np.ndarray
-    frame: Frame
-
-    @cached_property
-    def cloud(self) -> Cloud:
-        return Cloud(self.frame.enter(self.values))
-
-    def show(self, model: Gaussians) -> Factors:
-        return [self.frame.leave(model.means), model.weights, model.covariances]
 
 
 @dataclass(frozen=True)
@@ -48,11 +33,24 @@ class MixtureProblem:
     def stream(self, start: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, start])
 
+    def show(self, model: Gaussians) -> Factors:
+        return [self.points.frame.leave(model.means), model.weights, model.covariances]
+
+    def resumed(self, model: Gaussians, start: int | None, monitor: Monitor) -> Gaussians:
+        """What a checkpoint held for this start, or else the model."""
+        if (saved := monitor.resumed(start)) is None or saved[2].shape != model.covariances.shape:
+            return model
+        return Gaussians(model.shape, saved[1], self.points.frame.enter(saved[0]), saved[2])
+
 
 class MixtureSolver(Method):
     """A solution's model holds the means in the data's units, the weights and any covariances."""
 
     measure: ClassVar[str] = LIKELIHOOD
+    resumes: ClassVar[bool] = False
+    """Whether it can go on from a checkpoint."""
+    samples_chunks: ClassVar[bool] = False
+    """Whether it sees only the sample of a cloud in chunks."""
 
     def solve(self, problem: MixtureProblem, monitor: Monitor) -> Solution:
         raise NotImplementedError
@@ -62,8 +60,13 @@ class MixtureSolver(Method):
         return 8.0 * points * size
 
 
-def _solution(fit: Fit, points: Points) -> Solution:
-    return Solution(points.show(fit.model), fit.error, fit.track.ending, fit.track.start or 1)
+def search_size(size: int, count: int) -> int:
+    """How many points it takes to find this many clusters in this many dimensions."""
+    return max(20_000, 30 * size, 500 * count)
+
+
+def _solution(fit: Fit, problem: MixtureProblem) -> Solution:
+    return Solution(problem.show(fit.model), fit.error, fit.track.ending, fit.track.start or 1)
 
 
 class MomentsThenEM(MixtureSolver):
@@ -71,7 +74,7 @@ class MomentsThenEM(MixtureSolver):
 
     key = "auto"
     title = "Moments, then EM"
-    default_starts = 4
+    default_starts, resumes = 4, True
 
     tolerance = param.Number(1e-5)
     shape = param.Selector(
@@ -81,21 +84,24 @@ class MomentsThenEM(MixtureSolver):
     )
 
     def solve(self, problem: MixtureProblem, monitor: Monitor) -> Solution:
-        cloud, show, rng = problem.points.cloud, problem.points.show, problem.stream(0)
-        sample = cloud.sample(max(20_000, 30 * cloud.size, 500 * problem.count), rng)
+        cloud, show, rng = problem.points.cloud, problem.show, problem.stream(0)
+        sample = cloud.sample(search_size(cloud.size, problem.count), rng)
         settings = (problem.count, problem.order, problem.starts, rng, monitor, show)
         rough = Search(sample, *settings, estimated=sample is not cloud).best(self.shape)
         track = self.track(monitor, rough.track.start, "all points")
         if sample is cloud:
             track.errors = rough.track.errors[-1:]
-        return _solution(em(rough.model, cloud, track, show), problem.points)
+        # EM's slow steps are taken on the sample, unless that is no cheaper than all points.
+        cheaper = cloud.count > 10 * sample.count or len(cloud.values) < cloud.count
+        model = problem.resumed(rough.model, track.start, monitor)
+        return _solution(em(model, cloud, track, show, sample if cheaper else None), problem)
 
 
 class EM(MixtureSolver):
     """EM for round clusters from k-means++ starts, with no moments."""
 
     key = "em"
-    title = "EM alone"
+    title, resumes = "EM alone", True
 
     tolerance = param.Number(1e-5)
 
@@ -103,9 +109,9 @@ class EM(MixtureSolver):
         cloud, fits = problem.points.cloud, []
         for start in range(1, problem.starts + 1):
             centres = spread_centres(cloud, problem.count, problem.stream(start))
-            model = gaussians.from_centres(EQUAL, cloud, centres)
-            fits.append(em(model, cloud, self.track(monitor, start, "EM"), problem.points.show))
-        return _solution(min(fits, key=lambda fit: fit.error), problem.points)
+            model = problem.resumed(gaussians.from_centres(EQUAL, cloud, centres), start, monitor)
+            fits.append(em(model, cloud, self.track(monitor, start, "EM"), problem.show))
+        return _solution(min(fits, key=lambda fit: fit.error), problem)
 
 
 class Debiased(MixtureSolver):
@@ -113,10 +119,10 @@ class Debiased(MixtureSolver):
 
     key = "debiased"
     title = "Debiased moments"
-    default_starts = 3
+    default_starts, samples_chunks = 3, True
 
     def solve(self, problem: MixtureProblem, monitor: Monitor) -> Solution:
-        cloud, found = problem.points.cloud, []
+        cloud, found = Cloud(problem.points.cloud.values), []
         space = Subspace(cloud.values, problem.count, problem.stream(0))
         for start in range(1, problem.starts + 1):
             settings = (problem.count, problem.order, start, problem.stream(start), monitor)
@@ -125,8 +131,8 @@ class Debiased(MixtureSolver):
             spread = gaussians.from_centres(EQUAL, cloud, means).covariances
             model = Gaussians(EQUAL, weights, means, spread)
             track = Track(monitor, start, "moments", 0, 1)
-            error = em(model, cloud, track, problem.points.show).error
-            found.append(Solution(problem.points.show(model), error, Status.CONVERGED, start))
+            error = em(model, cloud, track, problem.show).error
+            found.append(Solution(problem.show(model), error, Status.CONVERGED, start))
         return min(found, key=lambda solution: solution.error)
 
 
@@ -149,7 +155,7 @@ class Implicit(MixtureSolver):
         centre = problem.points.frame.centre
         unit = float(np.abs(points[:: 1 + len(points) // 200]).max()) or 1.0
         unit = 1.0 if 1e-10 < unit < 1e10 else unit  # Powers of extreme values would overflow.
-        moment = Moment(np.asarray(points if unit == 1 else points / unit, np.float64), order)
+        moment = problem.points.moment(order, unit)
 
         def show(weights: np.ndarray, vectors: np.ndarray) -> Factors:
             signs = np.sign(weights if order % 2 else vectors @ centre + 1e-300)
@@ -195,7 +201,7 @@ class Stochastic(Implicit):
 
     key = "stochastic"
     title = "Plain moments, stochastic"
-    estimated = True
+    estimated = samples_chunks = True
 
     tolerance = param.Number(1e-3)
     batch = param.Integer(100, bounds=(1, None), doc="The number of points in each step.")

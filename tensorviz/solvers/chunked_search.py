@@ -1,0 +1,147 @@
+"""The default search for a tensor in chunks: the same steps, arranged to need few passes."""
+
+from collections.abc import Sequence
+from functools import partial
+from math import inf
+
+import numpy as np
+
+from tensorviz import passes
+from tensorviz.solvers.base import Problem, Solver
+from tensorviz.solvers.cores import Core
+from tensorviz.solvers.monitor import Monitor, Track
+from tensorviz.solvers.refinement import Refinement
+from tensorviz.solvers.search import FINE, Search, swapped
+from tensorviz.solvers.starts import random_start
+from tensorviz.solvers.sweeps import Run, Sweeper
+from tensorviz.tensors import hosvd, kruskal
+from tensorviz.tensors.chunked import ChunkedTensor, random_tucker
+from tensorviz.tensors.implicit import Residual
+from tensorviz.tensors.kruskal import Factors
+
+
+class ChunkedSearch(Search):
+    def __init__(self, solver: Solver, problem: Problem, monitor: Monitor) -> None:
+        super().__init__(solver, problem, monitor)
+        self.dense = self.compressed = True
+        self.affordable, self.hurried = False, problem.series is not None
+        self._ranks = [min(self.width, size) for size in self.tensor.shape]
+        self._refinements: dict[Run, Refinement] = {}
+
+    def _compress(self) -> tuple[Core, np.ndarray]:
+        name = f"{self.monitor.series} core {self.width}"
+        saved = self.monitor.checkpoint and self.monitor.checkpoint.resumed(name)
+        total, values, *bases = saved or self._sketched()
+        if self.monitor.checkpoint:
+            self.monitor.checkpoint.offer(name, [total, values, *bases].copy)
+        return Core(values, dict(enumerate(bases)), float(total), self.nonnegative), values
+
+    def _sketched(self) -> list[np.ndarray]:
+        """The data's sum of squares, a core, and its bases."""
+        tensor, rng = self.tensor, np.random.default_rng([self.problem.seed, 0, 1])
+        directions = tensor.sketch
+        if directions is None or list(map(len, directions)) != self._ranks:
+            directions = tensor.contract(*random_tucker(tensor.shape, self._ranks)).directions
+        bases = list(map(hosvd.orthonormal, directions))
+        found = tensor.contract(bases, rng.standard_normal(self._ranks))
+        if not self.complete:  # A first guess at the gaps, which so far have counted as zeros.
+            core = Core(found.core, dict(enumerate(bases)), found.sum_squares, [False] * len(bases))
+            run = Run([np.eye(1, rank) for rank in self._ranks], self._track(None, limit=10))
+            Sweeper(core.tensor, [False] * len(bases)).run([run])
+            boost = np.array([tensor.size / tensor.observed_count])
+            tensor = tensor.completed(kruskal.absorb(boost, core.lift(run.factors)))
+        if self.hurried:
+            bases, weights = hosvd.carried_over(found.core, bases, found.directions)
+            found = tensor.contract(bases, weights)
+        bases = list(map(hosvd.orthonormal, found.directions))
+        found = tensor.contract(bases)
+        return [np.array(found.sum_squares), found.core, *bases]
+
+    def _race(
+        self, runs: Sequence[Run], core: Core | None, bar: float = inf, to_the_end: bool = False
+    ) -> None:
+        """On a cluster, the starts of a sweep spread over the workers."""
+        if not (to_the_end and core and (client := passes.active_client())):
+            return super()._race(runs, core, bar, to_the_end)
+        limits = (runs[0].track.tolerance, runs[0].track.max_iterations)
+        fit = partial(_fit_start, core, self.nonnegative, *limits)
+        futures = client.map(fit, [run.factors for run in runs], key="start", pure=False)
+        for run, (factors, errors) in zip(runs, passes.gathered(futures)):
+            run.factors, run.error = factors, errors[-1]
+            for error in errors:
+                run.track.report(error, factors.copy)
+
+    def _tolerance(self, run: Run) -> float:
+        return (
+            self._far_below_noise(run) if self.solver.tolerance is None else self.solver.tolerance
+        )
+
+    def _polish(self, run: Run, tolerance: float) -> None:
+        if run not in self._refinements:
+            settled = self.complete and run.track.stage == "full data"
+            if settled and not self.monitor.resumed(run.track.start):
+                self._settle(run)
+            spans = [] if settled else [list(self.bases.values())]
+            self._refinements[run] = Refinement(self.tensor, self.nonnegative, run, spans)
+            self._refinements[run].until(1.0)
+        if self.hurried and not self._is_clear(run):
+            tolerance = max(tolerance, self._gain_from_noise(run))
+        self._refinements[run].until(tolerance)
+
+    def _settle(self, run: Run) -> None:
+        """Get all that the first core has to give, since that costs no pass."""
+        settled = Run(self.core.shrink(run.factors), self._track(None, limit=2000))
+        settled.track.tolerance = self.rough if self.hurried else FINE / 100
+        self._race([settled], self.core)
+        run.factors, run.error = settled.factors, settled.error
+        for _ in range(1 if self.hurried else self.solver.swaps):
+            if self._is_clear(run) or not (winner := self._contest(self.core, run, 0)):
+                break
+            run.factors, run.error = winner.factors, winner.error
+            self.core_misfit = run.error**2 - self.core.outside
+
+    def _gain_from_noise(self, run: Run) -> float:
+        """What a model of this rank can take off its error by fitting the noise."""
+        chance = self.rank * sum(self.tensor.shape) / self.tensor.observed_count
+        return chance * min(self.core.outside, run.error**2) / max(2 * run.error, 1e-12)
+
+    def _challenge(self, best: Run, rivals: list[Factors]) -> Run | None:
+        """Sketch the residual, and hold the contest on a core that spans it and the model."""
+        residual: ChunkedTensor = self.tensor.residual(best.factors)
+        bases, weights = random_tucker(residual.shape, self._ranks, self.rng)
+        for step in range(2 if self.hurried else 3):
+            found = residual.contract(bases, weights, shared=True)
+            bases, carried = hosvd.carried_over(found.core, bases, found.directions)
+            weights = carried if step else weights
+        bases = [hosvd.orthonormal(np.concatenate(rows)) for rows in zip(best.factors, bases)]
+        found = self.tensor.completed(best.factors).contract(bases, shared=True)
+        core = Core(found.core, dict(enumerate(bases)), found.sum_squares, self.nonnegative)
+        if (winner := self._contest(core, best, len(rivals))) is None:
+            return None
+        # With gaps or constraints the core only resembles the data, which has the last word.
+        better = Run(winner.factors, self._track(best.track.start, "swapped"))
+        self._polish(better, self.rough)
+        return better if better.error < best.error else None
+
+    def _contest(self, core: Core, best: Run, starts: int) -> Run | None:
+        """A model that beats the best on a core, from swaps or from some new starts."""
+        own, tensor = core.shrink(best.factors), core.tensor
+        probes, gain = self._probe(Residual(tensor, own, best.error**2 * tensor.sum_squares), [])
+        fresh = [random_start(tensor, self.rank, self.nonnegative, self.rng) for _ in range(starts)]
+        models = [own, *swapped(own, probes, gain), *fresh]
+        holder, *runs = (Run(model, self._track(None, limit=500)) for model in models)
+        if not runs:
+            return None
+        self._race([holder], core)
+        self._race(runs, core, holder.error)
+        winner = min(runs, key=lambda run: run.error)
+        margin = max(self.rough, self._gain_from_noise(best) / (1 if self.hurried else 10))
+        return winner if winner.error < holder.error - margin else None
+
+
+def _fit_start(
+    core: Core, nonnegative: Sequence[bool], tolerance: float, limit: int, model: Factors
+) -> tuple[Factors, list[float]]:
+    run = Run(model, Track(Monitor(), None, "", tolerance, limit))
+    Sweeper(core.tensor, nonnegative).run([run])
+    return core.lift(run.factors), run.track.errors
