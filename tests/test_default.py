@@ -119,7 +119,7 @@ def test_summaries_keep_labels_as_text():
 
 def test_only_long_runs_show_progress(capsys, monkeypatch):
     values = planted((9, 8, 7), 2)[0]
-    monkeypatch.setattr("tensorviz.solvers.progress.QUIET_SECONDS", np.inf)
+    monkeypatch.setattr("tensorviz.solvers.progress.QUIET_SECONDS", 1000)
     tv.decompose(values, 2)
     monkeypatch.setattr("tensorviz.solvers.progress.QUIET_SECONDS", 0)
     tv.decompose(values, 2, progress=False)

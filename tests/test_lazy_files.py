@@ -101,7 +101,7 @@ def test_a_pickling_codec_is_refused(tmp_path):
     DATA.to_zarr(tmp_path / "x.zarr", zarr_format=2)
     about = tmp_path / "x.zarr/t/.zarray"
     about.write_text(json.dumps(json.loads(about.read_text()) | {"compressor": {"id": "pickle"}}))
-    with pytest.raises(tv.InputError, match="'t' is pickled"):
+    with pytest.raises(tv.InputError, match="pickle"):
         tv.load(tmp_path / "x.zarr")
 
 

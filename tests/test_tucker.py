@@ -50,7 +50,7 @@ def test_unusable_requests(values):
         (values, {}, "either ranks or error"),
         (values, {"ranks": (2, 2)}, "3 ranks"),
         (values, {"error": 2}, "between 0 and 1"),
-        (with_gaps(values, 0.1), {"ranks": 2}, "no missing entry"),
+        (with_gaps(values, 0.1), {"error": 0.2}, "With missing entries, give ranks"),
     ]:
         with pytest.raises(tv.InputError, match=message):
             tv.compress(data, **options)

@@ -57,7 +57,7 @@ def from_table(table: Table, columns: Sequence[str] | None, lazy: bool | None) -
     else:
         numbers = [table.find(name) for name in columns]
     if numbers and (groups := table.row_groups(lazy)):
-        return xr.DataArray(rows_of(groups, numbers), {COLUMN: numbers}, (POINT, COLUMN))
+        return as_points(xr.DataArray(rows_of(groups, numbers), {COLUMN: numbers}, (POINT, COLUMN)))
     rows = table.read([name for name in table.columns if name not in numbers], numbers)
     texts = {
         k: np.asarray(rows[k].astype(object).fillna(""), str) for k in rows if k not in numbers

@@ -104,15 +104,16 @@ class Table:
         else:
             body = self._whole
         body = body[list(places.values())].set_axis(list(places), axis=1)
-        table = pd.DataFrame({name: as_labels(body[name]) for name in labels}, index=body.index)
-        if len(table) and any(_TOTAL.fullmatch(str(cell).strip()) for cell in body.iloc[-1]):
+        found: dict[str, Any] = {name: as_labels(body[name]) for name in labels}
+        if len(body) and any(_TOTAL.fullmatch(str(cell).strip()) for cell in body.iloc[-1]):
             raise InputError("Its last row holds totals, which are not data. Remove that row.")
         for name in numbers:
             if body[name].dtype.kind in "biuf":
-                table[name] = body[name].to_numpy(float, na_value=np.nan)
+                found[name] = body[name].to_numpy(float, na_value=np.nan)
             else:
                 text = body[name].astype(object).fillna("").astype(str)
-                table[name] = cells.as_numbers(text, self._decimal, self._separator in ", ")
+                found[name] = cells.as_numbers(text, self._decimal, self._separator in ", ")
+        table = pd.DataFrame(found, index=body.index, copy=False)
         return table.dropna(how="all") if all(table[name].hasnans for name in table) else table
 
     def _read_text(self, labels: list, numbers: list) -> pd.DataFrame:
@@ -214,8 +215,12 @@ def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="calamine") as book:
         options = {"header": None, "dtype": object, "keep_default_na": False}
         if sheet is not None:
-            return book.parse(look_up("sheet", sheet, {k: k for k in book.sheet_names}), **options)
-        sheets = {name: rows for name, rows in book.parse(None, **options).items() if len(rows)}
+            return pd.read_excel(
+                book, look_up("sheet", sheet, {k: k for k in book.sheet_names}), **options
+            )
+        sheets = {
+            name: rows for name, rows in pd.read_excel(book, None, **options).items() if len(rows)
+        }
     if len(sheets) > 1:
         names = ", ".join(map(str, sheets))
         raise Ambiguous(

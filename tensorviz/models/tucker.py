@@ -127,7 +127,7 @@ def compress(
         raise InputError("Compression needs dense data. Make it dense with .as_numpy().")
     wanted, monitor = None if ranks is None else _ranks(ranks, data), monitor or Monitor()
     with following_passes(monitor, progress):
-        tensor, unit = as_tensor(data)
+        tensor, unit = as_tensor(data, width=int(checkpoint is not None))
         if isinstance(tensor, DenseTensor) and tensor.complete:
             small, method = (
                 Subspaces(tensor.values, [], 0.0),
@@ -135,7 +135,7 @@ def compress(
             )
         else:
             if not is_lazy(data):
-                tensor = ChunkedTensor(data.values / unit)
+                tensor = ChunkedTensor(data.values / unit, 1)
             if checkpoint is not None:
                 settings = f"{shape_text(data.shape)}, Tucker, seed {seed}"
                 monitor.checkpoint = Checkpoint(checkpoint, settings, tensor.fingerprint)

@@ -33,7 +33,8 @@ class ChunkedTensor(Stored):
         """The first pass takes the sums, and a random sketch of this width for a solver."""
         self.array, self.shape = array, array.shape
         ranks = [min(width, size) for size in self.shape]
-        sketch = random_tucker(self.shape, ranks) if 0 < prod(ranks) <= LARGEST_CORE else None
+        ranks = ranks if prod(ranks) <= LARGEST_CORE else [1] * len(ranks)
+        sketch = random_tucker(self.shape, ranks) if width else None
         found = over_chunks(array, partial(_survey, sketch))
         self.sum_squares, self.observed_count = float(found["squares"]), found["count"]
         self._sum, self._seen = found["sum"], [self._rows(found, "seen", k) for k in self._modes]

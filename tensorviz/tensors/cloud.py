@@ -12,7 +12,7 @@ import xarray as xr
 
 from tensorviz.errors import InputError, look_up
 from tensorviz.passes import is_lazy
-from tensorviz.tensors.intake import as_array, as_chunks
+from tensorviz.tensors.intake import as_array, as_chunks, without_dask_name
 
 T = TypeVar("T")
 POINT, COLUMN = "point", "column"
@@ -28,7 +28,7 @@ def as_points(points: Any, columns: Sequence[Any] | None = None) -> xr.DataArray
     if is_lazy(points) and hasattr(points, "columns"):
         names = _coordinates(points, columns)
         values = as_chunks(points.rename(columns=str)[names].astype(float))
-        return xr.DataArray(values, {COLUMN: names}, (POINT, COLUMN))
+        points, columns = xr.DataArray(values, {COLUMN: names}, (POINT, COLUMN)), None
     if not isinstance(points, xr.DataArray):
         points = xr.DataArray(as_chunks(points) if is_lazy(points) else as_array(points))
     if points.ndim == 1:
@@ -38,7 +38,9 @@ def as_points(points: Any, columns: Sequence[Any] | None = None) -> xr.DataArray
             f"The points have shape {points.shape} and type {points.dtype}. "
             "Give numbers with one row a point and one column a dimension."
         )
-    points = points.rename({a: b for a, b in zip(points.dims, (POINT, COLUMN)) if a != b})
+    points = without_dask_name(points).rename(
+        {a: b for a, b in zip(points.dims, (POINT, COLUMN)) if a != b}
+    )
     if columns is None:
         return points
     positions = {str(name): k for k, name in enumerate(points[COLUMN].values)}

@@ -43,6 +43,7 @@ def as_labelled(data: Any) -> xr.DataArray:
         data = data.copy(deep=False, data=_as_coo(data.data))
     if data.dtype.kind == "O":
         data = data.copy(data=as_array(data.data))
+    data = without_dask_name(data)
     _check_numbers(data.dtype)
     if data.ndim < 2:
         raise InputError(
@@ -105,6 +106,11 @@ def as_chunks(lazy: Any) -> Any:
     if np.ma.isMaskedArray(array._meta) or array.dtype.kind == "O":
         array = array.map_blocks(_as_floats, meta=np.empty((0,) * array.ndim))
     return array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
+
+
+def without_dask_name(data: xr.DataArray) -> xr.DataArray:
+    """xarray names an unnamed array after Dask's key, which would end up on the plots."""
+    return data.rename(None) if is_lazy(data) and data.name == data.data.name else data
 
 
 def _as_floats(values: np.ndarray) -> np.ndarray:
