@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import xarray as xr
 from timing import header, row, seconds, timed, wanted
 
 SHAPE, RANK, NOISE = (900, 72, 25_900), 7, 0.5
@@ -26,7 +27,7 @@ def means():
     return 1.5 * np.random.default_rng(0).standard_normal((len(WEIGHTS), DIMENSIONS))
 
 
-def write_tensor(path, shape):
+def simulated(shape):
     import dask.array as da
 
     a, b, c = factors(shape)
@@ -38,11 +39,14 @@ def write_tensor(path, shape):
 
     rows = da.arange(shape[0], chunks=4)
     chunks = (rows.chunks[0], *shape[1:])
-    array = rows.map_blocks(slab, new_axis=[1, 2], chunks=chunks, meta=np.empty((0, 0, 0)))
+    return rows.map_blocks(slab, new_axis=[1, 2], chunks=chunks, meta=np.empty((0, 0, 0)))
+
+
+def write_tensor(path, shape):
     if path.suffix == ".zarr":
-        array.to_zarr(path)
-    else:
-        da.store(array, np.lib.format.open_memmap(path, "w+", float, shape), lock=False)
+        simulated(shape).to_zarr(path)
+    elif path.suffix == ".npy":
+        simulated(shape).store(np.lib.format.open_memmap(path, "w+", float, shape), lock=False)
 
 
 def write_points(path, count):
@@ -60,7 +64,8 @@ def write_points(path, count):
 def job(kind, path):
     import tensorviz as tv
 
-    data, facts = (tv.load_points if kind == "mixture" else tv.load)(path, lazy=True), {}
+    read, facts = tv.load_points if kind == "mixture" else tv.load, {}
+    data = read(path, lazy=True) if Path(path).exists() else xr.DataArray(simulated(SHAPE))
     calls = {
         "bare": lambda: data.data.sum().compute(),
         "decompose": lambda: tv.decompose(data, RANK, progress=False),
@@ -107,6 +112,7 @@ def main():
         (".npy", 90, ["decompose"]),
         (".npy", 900, ["decompose", "sweep", "compress"]),
         (".zarr", 900, ["decompose"]),
+        ("generated on the fly", 900, ["decompose"]),
     ):
         if wanted(name := f"{first} × 72 × 25,900, {suffix}"):
             with tempfile.TemporaryDirectory() as folder:

@@ -153,7 +153,7 @@ class Dashboard:
             self.workspace.use_example()
         if title not in self._pages:
             page = self._pages[title] = self._makers[title](self.shell.dark_theme)
-            self._sidebar.append(widgets.column(*page.sidebar))
+            self._sidebar.append(widgets.column(*page.sidebar, css_classes=[f"page-{title}"]))
             self._main.append(widgets.column(*page.main))
         for (name, page), sidebar, main in zip(self._pages.items(), self._sidebar, self._main):
             sidebar.visible = main.visible = name == title

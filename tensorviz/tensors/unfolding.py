@@ -63,7 +63,11 @@ class Unfolding:
     def contract_rows(self, weights: np.ndarray) -> np.ndarray:
         """`weights @ matrix`."""
         if self._is_one_product:
-            return weights @ self.slabs[0]
+            return _product(weights, self.slabs[0])
+        if self.slabs.dtype == np.float64 and self.slabs[0].size > 2 * TILE_ENTRIES:
+            product = np.empty((len(weights), *self.slabs.shape[::2]))
+            np.matmul(weights, self.slabs, out=product.swapaxes(0, 1))
+            return product.reshape(len(weights), -1)
         product = np.zeros((len(weights), *self.slabs.shape[::2]))
         for (slab, rows, columns), block in self._blocks():
             product[:, slab, columns] += weights[:, rows] @ block
@@ -72,7 +76,7 @@ class Unfolding:
     def contract_columns(self, weights: np.ndarray) -> np.ndarray:
         """`weights @ matrix.T`."""
         if self._is_one_product:
-            return weights @ self.slabs[0].T
+            return _product(weights, self.slabs[0].T)
         by_slab = weights.reshape(len(weights), len(self.slabs), -1)
         product = np.zeros((len(weights), self.rows))
         for (slab, rows, columns), block in self._blocks():
@@ -101,6 +105,13 @@ class Unfolding:
     def _blocks(self) -> Iterator[tuple[Tile, np.ndarray]]:
         for tile in self.tiles(2 * TILE_ENTRIES):
             yield tile, self.slabs[tile].astype(np.float64, copy=False)
+
+
+def _product(weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """BLAS takes rows in eights, and is slower with 6 or 7 left over than with a whole eight."""
+    if matrix.size < 2**18 or len(weights) % 8 < 6:
+        return weights @ matrix
+    return (np.pad(weights, ((0, -len(weights) % 8), (0, 0))) @ matrix)[: len(weights)]
 
 
 def mode_product(array: np.ndarray, matrix: np.ndarray, mode: int) -> np.ndarray:

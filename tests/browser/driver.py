@@ -63,6 +63,11 @@ class Tab:
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).filter(visible=True).last.click()
 
+    def go(self, title):
+        """Until a page has arrived, controls of the same names on the last one still show."""
+        self.press(title)
+        self.page.locator(f".page-{title}").wait_for()
+
     def field(self, label):
         named = self.page.locator("label", has_text=re.compile(f"^{re.escape(label)}"))
         return self.page.locator(".MuiFormControl-root", has=named).filter(visible=True).first

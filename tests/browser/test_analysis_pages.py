@@ -9,7 +9,7 @@ import tensorviz as tv
 
 
 def test_a_sweep_opens_a_model_by_a_click(tab):
-    tab.press("Rank")
+    tab.go("Rank")
     tab.pick("Dataset", "Fluorescence (simulated)")
     tab.page.get_by_text("18 × 121 × 61").last.wait_for()
     tab.type("Ranks", "1-4")
@@ -28,7 +28,7 @@ def test_an_outlier_is_dropped_and_the_model_refitted(visit, tmp_path):
     with dashboard(tmp_path / "x.npy") as process:
         tab = visit(process.address)
         tab.sees("Converged")
-        tab.press("Diagnostics")
+        tab.go("Diagnostics")
         tab.wait_for_figure("slice", "plot.title.text.text == 'Data, mode_2 7'")
         place = tab.figure(
             "outliers", "['x', 'y'].map(k => plot.renderers[0].data_source.data[k][7])"
@@ -41,7 +41,7 @@ def test_an_outlier_is_dropped_and_the_model_refitted(visit, tmp_path):
         tab.sees("agree at")
         tab.press("Bootstrap bands")
         tab.sees("90% bands")
-        tab.press("Decompose")
+        tab.go("Decompose")
         tab.sees("fit of 0.99")
         tab.unfold("Prepare the data")
         tab.sees("Drop from mode_2", within="steps")

@@ -9,7 +9,7 @@ def test_two_losses_side_by_side(tab):
     tab.pick("Solver", "Automatic")
     tab.press("Run")
     tab.sees("of the beta deviance (L-BFGS-B")
-    tab.press("Compare")
+    tab.go("Compare")
     assert tab.sees("Similarity").count("1.00") == 8
     tab.wait_for_figure("overlay", "plot.below.at(-1).items.length == 1")
     tab.press("Reopen the left run")
@@ -20,7 +20,7 @@ def test_sparse_data_runs_and_dense_data_compresses(tab):
     tab.press("Compress")
     tab.sees("Ranks 20 × 20 × 20")
     tab.wait_for_figure("spectra")
-    tab.press("Decompose")
+    tab.go("Decompose")
     tab.sees("Converged")
     tab.pick("Dataset", "Chat messages (simulated)")
     tab.sees("bernoulli_odds deviance (Adam")

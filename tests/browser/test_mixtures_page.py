@@ -6,7 +6,7 @@ MEANS = "[...Bokeh.index.find_one(plot.renderers.find(r => r.name == 'means')).g
 
 
 def test_means_replay_and_turn_with_the_cloud(tab):
-    tab.press("Mixtures")
+    tab.go("Mixtures")
     tab.sees("Found 3 components")
     tab.pick("Solver", "Plain moments, implicit")
     tab.press("Run")
@@ -23,7 +23,7 @@ def test_means_replay_and_turn_with_the_cloud(tab):
 
 def test_an_uploaded_cloud_is_thinned_and_raced(tab, tmp_path):
     np.save(tmp_path / "points.npy", tv.simulate.mixture(8, 9000, 4).values)
-    tab.press("Mixtures")
+    tab.go("Mixtures")
     tab.sees("Found 3 components")
     tab.press("File")
     tab.upload(tmp_path / "points.npy")
