@@ -127,16 +127,14 @@ class Dashboard:
         parts = ("Axis", "Grid", "Legend", "Plot", "Title", "ColorBar")
         pn.state.curdoc.theme = Theme(json={"attrs": {part: {} for part in parts}})
         # A figure that arrives while the page is first drawn would be lost.
-        pn.state.onload(
-            lambda: pn.state.add_periodic_callback(self.poll, widgets.POLL_MILLISECONDS)
-        )
+        pn.state.onload(partial(widgets.keep_calling, pn.state.curdoc, self.poll))
         pn.state.on_session_destroyed(self.close)
         return self.shell
 
     def poll(self) -> None:
-        if self.workspace.job is None and not any(page.is_active for page in self._pages.values()):
+        if not self.workspace.is_due and not any(page.is_active for page in self._pages.values()):
             return
-        with pn.io.hold():
+        with pn.io.hold(freeze=True):
             self.workspace.poll()
             for page in list(self._pages.values()):
                 page.poll()

@@ -88,7 +88,7 @@ class DecomposePage(Page):
 
     @property
     def is_active(self) -> bool:
-        return self._player.playing or self._raw.job is not None
+        return self._player.playing or self._raw.is_due
 
     def poll(self) -> None:
         self._raw.poll()

@@ -62,7 +62,7 @@ class DiagnosticsPage(Page):
 
     @property
     def is_active(self) -> bool:
-        return self._slice.job is not None or super().is_active
+        return self._slice.is_due or super().is_active
 
     def poll(self) -> None:
         self._slice.poll()

@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from math import inf
 from threading import Semaphore, Thread, Timer
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import param
@@ -17,9 +18,10 @@ from tensorviz.solvers import Monitor, Step
 from tensorviz.solvers.monitor import Halt
 from tensorviz.solvers.progress import following_passes
 from tensorviz.solvers.search import DIRECT
-from tensorviz.threads import CORES
+from tensorviz.threads import CORES, one_blas_thread, serially
 
 _CORES = Semaphore(max(CORES, 2))  # Shared by the jobs of all tabs.
+_QUEUED: set["Job"] = set()  # Those that hold a core or wait for one.
 MOST_SNAPSHOTS = 120
 SNAPSHOT_BYTES = 100e6
 
@@ -80,7 +82,7 @@ class Job:
         queued: bool,
     ) -> None:
         self.monitor, self.finish, self._host = Monitor(), finish, host
-        self._cores = _CORES if queued else Semaphore()
+        self._queued, self._waiting, self.shown_at = queued, queued, perf_counter()
         self.overran = self.ambiguous = False
         self.recorder = Recorder(self.monitor)
         self.value: Any = None
@@ -88,9 +90,15 @@ class Job:
         self.thread = Thread(target=self._run, args=(work,), name="tensorviz job", daemon=True)
         self.thread.start()
 
+    @property
+    def is_due(self) -> bool:
+        """Whether it has ended, or it is time to show it again. All tabs share the frames."""
+        pause = 2 if self._waiting else 0.04 * len(_QUEUED) if self._queued else 0.7
+        return not self.thread.is_alive() or perf_counter() > self.shown_at + min(pause, 2)
+
     def _run(self, work: Callable[[Monitor], Any]) -> None:
         try:
-            with self._turn(), following_passes(self.monitor, False):
+            with self._turn() if self._queued else nullcontext(), self._within_limits():
                 self.value = work(self.monitor)
         except InputError as error:
             self.failure, self.ambiguous = str(error), isinstance(error, Ambiguous)
@@ -104,20 +112,31 @@ class Job:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """Wait for a core, and hold it within the host's limits."""
-        while not self._cores.acquire(timeout=0.05):
-            self.monitor.notice = "Waiting for a free core."
-            self.monitor.check_stop()
-        self.monitor.notice = ""
+        """Wait for a core. A job that has company keeps to that core, or all would crawl."""
+        with ExitStack() as held:
+            _QUEUED.add(self)
+            held.callback(_QUEUED.discard, self)
+            while not _CORES.acquire(timeout=0.2):
+                self.monitor.notice = "Waiting for a free core."
+                self.monitor.check_stop()
+            held.callback(_CORES.release)
+            self.monitor.notice, self._waiting = "", False
+            if len(_QUEUED) > 1 or self._host is not OWN_COMPUTER:
+                held.enter_context(one_blas_thread())
+                held.enter_context(serially())
+            yield
+
+    @contextmanager
+    def _within_limits(self) -> Iterator[None]:
         ALLOWANCE.set(self._host.job_bytes)
         limit = Timer(min(self._host.job_seconds, 1e9), self._overrun)
         limit.daemon = True
         limit.start()
         try:
-            yield
+            with following_passes(self.monitor, False):
+                yield
         finally:
             limit.cancel()
-            self._cores.release()
 
     def _overrun(self) -> None:
         self.overran = True
@@ -152,6 +171,10 @@ class Worker(param.Parameterized):
         self.stop()
         self.param.update(job=None, activity="")
 
+    @property
+    def is_due(self) -> bool:
+        return self.job is not None and self.job.is_due
+
     def progress(self) -> str:
         """The running job, in words."""
         monitor = self.job.monitor
@@ -161,9 +184,10 @@ class Worker(param.Parameterized):
         """Called in place of the job's `finish`."""
 
     def poll(self) -> None:
-        if (job := self.job) is None:
+        if (job := self.job) is None or not job.is_due:
             return
         if job.thread.is_alive():
+            job.shown_at = perf_counter()
             self.ticks += 1
             return
         with param.parameterized.batch_call_watchers(self):

@@ -21,7 +21,7 @@ class Page:
     @property
     def is_active(self) -> bool:
         """Whether there is anything to poll for."""
-        return self.worker.job is not None
+        return self.worker.is_due
 
     def set_shown(self, shown: bool) -> None:
         self.shown = shown
@@ -43,7 +43,7 @@ class Page:
             return
         self._stale = not self.shown
         if self.shown:
-            with pn.io.hold():
+            with pn.io.hold(freeze=True):
                 self.redraw()
 
     def poll(self) -> None:

@@ -27,6 +27,5 @@ class SliceView(Worker):
         self._note.visible = False
 
     def _say(self, *_: Any) -> None:
-        slow = self.job is not None and self.job.monitor.seconds > 0.7
-        line = self.progress() if slow else self.error
+        line = self.progress() if self.job else self.error
         self._note.param.update(object=line, visible=bool(line))

@@ -28,6 +28,32 @@ HELP = {
     "separation": "The distance between the closest two means.",
     "weights": "Whether the clusters hold equal shares of the points.",
     "heaviness": "How much larger the heavy rows are than the rest.",
+    "heavy_rows": "How many rows are far larger than the rest.",
+    "neurons": "How many neurons are recorded.",
+    "times": "How many time bins a trial has.",
+    "trials": "How many times the mouse runs the maze.",
+    "samples": "How many mixtures are measured.",
+    "chemicals": "How many fluorescent chemicals are mixed.",
+    "people": "How many people send and receive messages.",
+    "days": "How many days the log covers.",
+    "groups": "How many circles of people talk among themselves.",
+    "messages": "About how many messages are sent in all.",
+    "rank": "The number of components.",
+    "components": "How many components the model has.",
+    "n": "The number of coordinates of each point.",
+    "p": "The number of points in the cloud.",
+    "r": "The number of Gaussian clusters.",
+    "peak": "Where the first component's bump lies.",
+    "layer": "Which slice of the tensor is drawn.",
+    "method": "The method whose result is drawn.",
+    "case": "The trouble that ALS runs into.",
+    "iterations": "How many sweeps ALS has taken.",
+    "data": "The simulated data that is fitted.",
+    "loss": "How a difference between data and model is counted.",
+    "parts": "How many symmetric components are fitted.",
+    "cloud": "The simulated points whose means are sought.",
+    "problem": "The dimensions, points and order of the moment.",
+    "starts": "How many random starts each solver gets.",
 }
 LABELS = {"n": "Dimensions n", "p": "Points p", "r": "Clusters r"}
 POLL_MILLISECONDS = 60
@@ -139,7 +165,7 @@ def sliders(function: Callable, ranges: dict[str, Any]) -> dict[str, pn.widgets.
             "label": LABELS.get(name, name.replace("_", " ").capitalize()),
             "value": span[3] if name not in arguments else arguments[name].default,
         }
-        common["description"] = HELP.get(name, "")
+        common["description"] = HELP[name]
         if isinstance(span, list):
             widgets[name] = mui.Select(options=span, **common, **FIELD)
         else:
@@ -167,8 +193,18 @@ def button(
 
 
 def _within(document: Any, action: Callable[[], Any]) -> None:
-    with set_curdoc(document), pn.io.hold():
+    with set_curdoc(document), pn.io.hold(freeze=True):
         action()
+
+
+def keep_calling(document: Any, poll: Callable[[], None]) -> None:
+    """Bokeh's own timer, since Panel's costs a class of idle tabs a third of a core."""
+
+    def call() -> None:
+        with set_curdoc(document):
+            poll()
+
+    document.add_periodic_callback(call, POLL_MILLISECONDS)
 
 
 def small_button(label: str, action: Callable[[], Any], **options: Any) -> mui.Button:

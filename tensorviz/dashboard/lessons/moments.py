@@ -78,8 +78,8 @@ def _means(
     return Scene(figures, f"Left: {facts[0]}. Right: {facts[1]}. Only the third moment differs.")
 
 
-def _race(monitor: Monitor, dark: bool, size: str = next(iter(SIZES)), starts: int = 1) -> Scene:
-    points, order = simulate.mixture_preset(SIZES[size]), int(size[-1])
+def _race(monitor: Monitor, dark: bool, problem: str = next(iter(SIZES)), starts: int = 1) -> Scene:
+    points, order = simulate.mixture_preset(SIZES[problem]), int(problem[-1])
 
     def scene(result: Race, running: bool) -> Scene:
         names = [lap.solver.rpartition(" ")[2] for lap in result.laps]
@@ -150,5 +150,5 @@ RACE = Lesson(
     "X aᵈ⁻¹ = (1/p) Σ z (z · a)ᵈ⁻¹",
     "Go down the sizes. At the last one the tensor would need 8 GB, and sampling pays.",
     _race,
-    {"size": list(SIZES), "starts": (1, 3, 1)},
+    {"problem": list(SIZES), "starts": (1, 3, 1)},
 )
