@@ -8,6 +8,7 @@ import statistics
 import sys
 import tempfile
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 from time import perf_counter
@@ -89,11 +90,12 @@ def lessons(browser, server):
         old, (name, span) = tab.page.evaluate(DRAWN), list(lesson.controls.items())[-1]
         if isinstance(span, list):
             tab.field(name.capitalize()).get_by_role("combobox").click()
-            tab.page.locator(".MuiMenuItem-root:not(.Mui-selected)").first.focus()
+            tab.page.wait_for_timeout(500)
+            change = tab.page.locator(".MuiMenuItem-root", has_text=span[1]).first.click
         else:
-            tab.page.get_by_role("slider").last.focus()
+            change = partial(tab.page.get_by_role("slider").last.press, "ArrowRight")
         began = perf_counter()
-        tab.page.keyboard.press("Enter" if isinstance(span, list) else "ArrowRight")
+        change()
         tab.page.wait_for_function(f"{DRAWN}.some(id => !{old}.includes(id))", polling=30)
         row(f"Lesson {number} answers a control", seconds(perf_counter() - began))
         tab.press("Next")

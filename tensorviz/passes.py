@@ -131,6 +131,7 @@ class _Carried(Exception):
 def _one_pass(array: Any, jobs: Sequence[Job]) -> list[Parts]:
     follower = FOLLOWER.get() or Follower()
     follower.count += 1
+    follower.hear(0)
     try:
         found = _computed(_summed(array, jobs), follower)
     except _Carried as carried:

@@ -9,11 +9,11 @@ import param
 
 from tensorviz import plots
 from tensorviz.dashboard import widgets
-from tensorviz.dashboard.jobs import Worker
 from tensorviz.dashboard.page import Page
 from tensorviz.dashboard.save_panel import save_section
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import control, heading
+from tensorviz.dashboard.workers import Worker
 from tensorviz.models.tucker import compress
 from tensorviz.tensors.intake import shape_text
 

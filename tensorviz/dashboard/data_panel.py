@@ -10,9 +10,9 @@ import param
 
 from tensorviz.dashboard import sources, widgets
 from tensorviz.dashboard.host import Upload
-from tensorviz.dashboard.jobs import Worker
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import FIELD, WIDE
+from tensorviz.dashboard.workers import Worker
 from tensorviz.errors import InputError
 from tensorviz.io import SUFFIXES
 from tensorviz.memory import bytes_text
@@ -58,6 +58,7 @@ def file_picker(
     )
     path = mui.TextInput(
         label="Or a path on this computer" if host.anywhere else "Or a file in the shared folder",
+        description="A file or a folder. Press Enter to open it.",
         **FIELD,
     )
 
@@ -88,7 +89,11 @@ def generator_form(
 ) -> pn.Column:
     """Sliders for each generator. `made` gets its name, a function to run it, and the settings."""
     choice = mui.Select(
-        label="Simulation", options=list(generators), visible=len(generators) > 1, **FIELD
+        label="Simulation",
+        description="What kind of data to make.",
+        options=list(generators),
+        visible=len(generators) > 1,
+        **FIELD,
     )
     controls = {name: widgets.sliders(*generator) for name, generator in generators.items()}
 

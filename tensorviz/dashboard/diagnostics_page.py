@@ -9,11 +9,12 @@ import param
 
 from tensorviz import analysis, plots
 from tensorviz.dashboard import widgets
-from tensorviz.dashboard.jobs import Job, Worker
+from tensorviz.dashboard.jobs import Job
 from tensorviz.dashboard.page import Page
 from tensorviz.dashboard.slice_view import SliceView
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import button, control, heading
+from tensorviz.dashboard.workers import Worker
 from tensorviz.models.decomposition import Decomposition, label_text
 from tensorviz.models.summary import counted
 from tensorviz.plots.diagnostic_plot import draw_residual
@@ -174,4 +175,4 @@ def _components(result: Decomposition) -> pd.DataFrame:
     rows = [
         (k, f"{share:.1%}", found.get(k, "")) for k, share in zip(range(1, result.rank + 1), shares)
     ]
-    return pd.DataFrame(rows, columns=["component", "share", "meaning"])
+    return pd.DataFrame(rows, columns=["component", "share", "meaning"]).iloc[:, : 2 + bool(found)]

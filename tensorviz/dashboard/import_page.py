@@ -12,10 +12,11 @@ import xarray as xr
 
 from tensorviz.dashboard import widgets
 from tensorviz.dashboard.data_panel import file_picker
-from tensorviz.dashboard.jobs import Job, Worker
+from tensorviz.dashboard.jobs import Job
 from tensorviz.dashboard.page import Page
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import control, heading
+from tensorviz.dashboard.workers import Worker
 from tensorviz.errors import InputError
 from tensorviz.io import SUFFIXES, load, tables
 from tensorviz.io.preview import Preview, preview

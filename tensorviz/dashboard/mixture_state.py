@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import param
@@ -9,9 +10,11 @@ import xarray as xr
 
 from tensorviz import datasets, simulate
 from tensorviz.analysis.racing import Race, race
-from tensorviz.dashboard.jobs import Job, Run, Worker, copy_of, offer
+from tensorviz.dashboard.jobs import Job
+from tensorviz.dashboard.recorder import Run
 from tensorviz.dashboard.sources import SEEDS, Generator
-from tensorviz.errors import InputError
+from tensorviz.dashboard.workers import Holding, copy_of, offer
+from tensorviz.io import load_points
 from tensorviz.models.mixture import Mixture
 from tensorviz.models.mixture_fit import fit_mixture
 from tensorviz.plots.cloud_plot import truth_of
@@ -46,11 +49,7 @@ GENERATORS = {
 }
 
 
-class MixtureState(Worker):
-    data = param.ClassSelector(class_=xr.DataArray, default=None)
-    data_name = param.String()
-    source = param.Parameter(doc="The call that made the data.")
-    run = param.Parameter(doc="The run on show. It always belongs to `data`.")
+class MixtureState(Holding):
     race = param.ClassSelector(class_=Race, default=None)
 
     components = param.Integer(3, bounds=(1, 100), doc="The number of clusters.")
@@ -58,6 +57,12 @@ class MixtureState(Worker):
     order = param.Integer(3, bounds=(2, 8), label="Moment order", doc="Higher orders cost more.")
     drop_missing = param.Boolean(
         False, label="Drop rows with gaps", doc="Leave out the rows that have a missing value."
+    )
+    columns = param.String(doc="Their names, with commas. Empty takes all that hold numbers.")
+    decimal = param.Selector(
+        objects={"not chosen": None, "point": ".", "comma": ","},
+        label="Decimal mark",
+        doc="Only if in doubt.",
     )
     seed = param.Integer(0, bounds=(0, None), doc="The same seed gives the same result.")
 
@@ -87,10 +92,10 @@ class MixtureState(Worker):
         self.use(result.data, name, result.components)
         self.param.update(source=None, run=Run(result, []))
 
-    def loaded(self) -> xr.DataArray:
-        if self.data is None:
-            raise InputError("This model was saved without its points. Load some to fit another.")
-        return self.data
+    def open_file(self, file: Any) -> None:
+        columns = [name.strip() for name in self.columns.split(",") if name.strip()]
+        options = {k: v for k, v in (("columns", columns), ("decimal", self.decimal)) if v}
+        self.open(Path(file).name, partial(load_points, file, **options))
 
     def fit(self, counts: range | None = None) -> None:
         """Fit the chosen number of components, or the best of several."""

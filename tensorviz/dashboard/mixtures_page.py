@@ -1,7 +1,5 @@
 """The Mixtures page: recover the means of a cloud, and race the ways of doing it."""
 
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -119,12 +117,11 @@ class MixturesPage(Page):
         def made(name: str, make: Any, settings: dict) -> None:
             state.open(name, make, settings["r"])
 
-        def open_file(file: Any) -> None:
-            state.open(Path(file).name, partial(point_files.load_points, file))
-
         def files() -> pn.Column:
-            picker = data_panel.file_picker(state, point_files.SUFFIXES, open_file)
-            return column(picker, control(state.param.drop_missing))
+            picker = data_panel.file_picker(state, point_files.SUFFIXES, state.open_file)
+            return column(
+                *(control(state.param[k]) for k in ("columns", "decimal", "drop_missing")), picker
+            )
 
         forms = {
             "Example": lambda: data_panel.example_menu(EXAMPLES, state),

@@ -6,8 +6,8 @@ from typing import Any
 
 import panel as pn
 
-from tensorviz.dashboard.jobs import Worker
 from tensorviz.dashboard.state import Workspace
+from tensorviz.dashboard.workers import Worker
 
 
 class Page:

@@ -11,12 +11,13 @@ from tensorviz import plots
 from tensorviz.analysis import baselines
 from tensorviz.analysis.sweeping import Sweep, sweep
 from tensorviz.dashboard import widgets
-from tensorviz.dashboard.jobs import Run, Worker
 from tensorviz.dashboard.model_panel import advanced_controls, model_controls
 from tensorviz.dashboard.page import Page
+from tensorviz.dashboard.recorder import Run
 from tensorviz.dashboard.save_panel import save_section
 from tensorviz.dashboard.state import Workspace
 from tensorviz.dashboard.widgets import control, heading
+from tensorviz.dashboard.workers import Worker
 from tensorviz.errors import counts_in
 from tensorviz.plots.sweep_plot import SweepPlot
 from tensorviz.simulate import truth
@@ -53,7 +54,8 @@ class RankPage(Page):
             "CP beside PCA", widgets.small_button("Compare with PCA", self._compare)
         )
         about = "Takes the last mode as the trials, and fits the ranks above by each method."
-        self.main = [self._status.view, widgets.side_by_side((left, 440), (right, 440)), pca]
+        self._curves = widgets.side_by_side((left, 440), (right, 440))
+        self.main = [self._status.view, self._curves, pca]
         self.main += [widgets.text(about, small=True), self._pca]
         workspace.param.watch(self._forget, "data")
         workspace.param.watch(self.refresh, "sweep")
@@ -65,6 +67,7 @@ class RankPage(Page):
         search, self._drawn = self.search, None
         self._plot = SweepPlot(self.dark, 330, self._open)
         runs = None if search.activity == "Sweeping" else self.workspace.sweep
+        self._curves.visible = runs is not None
         if runs is not None:
             self._plot.show(runs)
         self._errors.object, self._trust.object = self._plot.errors, self._plot.trust
@@ -109,7 +112,7 @@ class RankPage(Page):
         done = 0 if monitor.partial is None else len(monitor.partial.models)
         self._status.say([f"{self.search.progress()} Ranks done: {done}."])
         if self.search.activity == "Sweeping" and monitor.partial is not self._drawn:
-            self._drawn = monitor.partial
+            self._drawn, self._curves.visible = monitor.partial, True
             self._plot.show(monitor.partial)
 
     def _open(self, rank: int) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 import panel as pn
 
 from tensorviz.dashboard import widgets
-from tensorviz.dashboard.jobs import Worker
 from tensorviz.dashboard.page import Page
 from tensorviz.dashboard.save_panel import save_section
+from tensorviz.dashboard.workers import Worker
 from tensorviz.plots.report import figures_of
 
 

@@ -11,8 +11,8 @@ import panel_material_ui as mui
 import param
 
 from tensorviz.dashboard import widgets
-from tensorviz.dashboard.jobs import Worker
 from tensorviz.dashboard.widgets import FIELD, control
+from tensorviz.dashboard.workers import Worker
 from tensorviz.errors import InputError
 from tensorviz.io.exports import export
 from tensorviz.plots.report import report

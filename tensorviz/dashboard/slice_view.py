@@ -5,7 +5,8 @@ from typing import Any
 
 from tensorviz.dashboard import widgets
 from tensorviz.dashboard.host import Host
-from tensorviz.dashboard.jobs import Job, Worker
+from tensorviz.dashboard.jobs import Job
+from tensorviz.dashboard.workers import Worker
 
 
 class SliceView(Worker):

@@ -8,8 +8,9 @@ import xarray as xr
 
 from tensorviz.analysis.sweeping import Sweep
 from tensorviz.dashboard import sources
-from tensorviz.dashboard.jobs import Job, Run, Worker, copy_of, offer
-from tensorviz.errors import InputError
+from tensorviz.dashboard.jobs import Job
+from tensorviz.dashboard.recorder import Run
+from tensorviz.dashboard.workers import Holding, copy_of, offer
 from tensorviz.losses import LOSSES
 from tensorviz.models.cp import decompose
 from tensorviz.models.decomposition import Decomposition
@@ -23,14 +24,10 @@ NO_MODES, ALL_MODES, SOME_MODES = "None", "Nonnegative", "Nonnegative in chosen 
 MOST_RUNS = 20
 
 
-class Workspace(Worker):
-    data = param.ClassSelector(class_=xr.DataArray, default=None)
-    data_name = param.String()
-    source = param.Parameter(doc="The call that made the data.")
+class Workspace(Holding):
     undecided = param.Parameter(doc="A file that cannot be read until the user says how.")
     steps = param.List([], doc="They prepare the data for each fit.")
     sweep = param.ClassSelector(class_=Sweep, default=None)
-    run = param.Parameter(doc="The run on show. It always belongs to `data`.")
     runs = param.Dict({}, doc="The latest runs on this data, by name.")
     objections = param.Dict({}, doc="For each loss that does not suit the data, why not.")
 
@@ -122,11 +119,6 @@ class Workspace(Worker):
             rank=result.rank, seed=result.seed, constraint=kind, nonnegative_modes=chosen
         )
         self.steps = list(result.preparation.steps) if result.data is not self.data else []
-
-    def loaded(self) -> xr.DataArray:
-        if self.data is None:
-            raise InputError("This model was saved without its data. Load data to fit another.")
-        return self.data
 
     def settings(self) -> dict[str, Any]:
         """The arguments of `decompose`, copied so that later edits do not reach a run."""

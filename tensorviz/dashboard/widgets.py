@@ -12,7 +12,7 @@ import panel_material_ui as mui
 import param
 from panel.io.state import set_curdoc
 
-from tensorviz.dashboard.jobs import Worker
+from tensorviz.dashboard.workers import Worker
 
 FIELD = {"sizing_mode": "stretch_width", "margin": (7, 10), "size": "small"}
 WIDE = {"sizing_mode": "stretch_width", "margin": 0}
@@ -271,7 +271,7 @@ class TableView:
 
     _STYLE = """
         table {border-collapse: collapse; width: 100%; font-size: 0.8rem}
-        th, td {text-align: left; padding: 3px 8px; white-space: nowrap}
+        th, td {text-align: left; padding: 3px 6px}
         th, td { border-bottom: 1px solid #8A909944}
         :host {overflow: auto; max-height: 300px}
     """

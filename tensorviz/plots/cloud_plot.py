@@ -56,7 +56,8 @@ class CloudPlot:
         self._frame(places, dark, height)
         self.figure.name = "cloud"
         if len(points) > MOST_POINTS:
-            self.figure.title.text = plain(f"{len(shown):,} of {len(points):,} points, at random")
+            count = max(len(points), getattr(model, "count", 0))
+            self.figure.title.text = plain(f"{len(shown):,} of {count:,} points, at random")
         colours, legend = self._colour(shown, model, color)
         cloud = ColumnDataSource(self._columns(places) | {"colour": colours.tolist()})
         self._scatter(cloud, 6, True, line_color="colour", fill_color=None)

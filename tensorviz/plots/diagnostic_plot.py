@@ -4,7 +4,15 @@ from math import prod
 
 import numpy as np
 import xarray as xr
-from bokeh.models import BasicTicker, ColorBar, ColumnDataSource, LinearColorMapper, Row, TapTool
+from bokeh.models import (
+    BasicTicker,
+    ColorBar,
+    ColumnDataSource,
+    LinearColorMapper,
+    PrintfTickFormatter,
+    Row,
+    TapTool,
+)
 from bokeh.palettes import RdBu11, Viridis256, interp_palette
 from bokeh.plotting import figure
 
@@ -104,6 +112,7 @@ def outliers(result: Decomposition, mode: str, *, dark: bool = False, height: in
     )
     options = {"tools": "box_select,box_zoom,reset", "height": height, "name": "outliers"}
     plot = new_figure(dark, "leverage", "share of the residual", **options)
+    plot.axis.formatter = PrintfTickFormatter(format="%.3g")
     plot.toolbar.active_drag = plot.toolbar.tools[0]
     look = {
         "color": theme(dark).accent,

@@ -7,10 +7,10 @@ import param
 
 from tensorviz.dashboard import widgets
 from tensorviz.dashboard.host import Host
-from tensorviz.dashboard.jobs import Worker
 from tensorviz.dashboard.lessons import LESSONS
 from tensorviz.dashboard.lessons.lesson import Scene
 from tensorviz.dashboard.page import Page
+from tensorviz.dashboard.workers import Worker
 
 TITLES = {f"{number}. {lesson.title}": number for number, lesson in enumerate(LESSONS, 1)}
 
