@@ -46,7 +46,7 @@ def time_to_fit(run, seed, fit, budget, sweep_seconds):
     """Seconds for exactly the sweeps that reach the fit, or infinity beyond the budget."""
     most = max(2, int(budget / sweep_seconds))
     for sweeps in sorted({min(20, most), most}):
-        reached = np.flatnonzero(np.array(run(seed, sweeps, True)) >= fit - 1e-4)
+        reached = np.flatnonzero(np.array(run(seed, sweeps, True)) >= fit - min(1e-4, fit / 20))
         if len(reached):
             return timed(lambda: run(seed, int(reached[0]) + 1, False))[0]  # noqa: B023
     return np.inf
@@ -62,8 +62,11 @@ def fastest_peer(table, values, rank, fit, budget):
     winner = f"none within {seconds(budget)}"
     best = np.inf
     for name, prepare in table.items():
-        run = prepare(values, rank)
-        limit, sweep = min(budget, 1.2 * best), sweep_time(run, 4)
+        try:
+            sweep = sweep_time(run := prepare(values, rank), 4)
+        except (ValueError, np.linalg.LinAlgError):  # Not every peer takes every input.
+            continue
+        limit = min(budget, 1.2 * best)
         times = [time_to_fit(run, seed, fit, limit, sweep) for seed in range(2)]
         if min(times) < np.inf:
             times.append(time_to_fit(run, 2, fit, limit, sweep))
@@ -72,11 +75,11 @@ def fastest_peer(table, values, rank, fit, budget):
     return winner, best
 
 
-def compare(name, values, rank, nonnegative, target):
+def compare(name, values, rank, nonnegative, target, complete=peers.COMPLETE):
     ours, result = median_time(
         lambda: tv.decompose(values, rank, nonnegative=nonnegative, progress=False)
     )
-    table = peers.MISSING if np.isnan(values).any() else peers.COMPLETE
+    table = peers.MISSING if np.isnan(values).any() else complete
     budget = max(2.0, 2 * target * ours)
     peer, theirs = fastest_peer(
         peers.NONNEGATIVE if nonnegative else table, values, rank, result.fit, budget
