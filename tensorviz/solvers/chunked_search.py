@@ -11,12 +11,10 @@ from tensorviz.solvers.base import Problem, Solver
 from tensorviz.solvers.cores import Core
 from tensorviz.solvers.monitor import Monitor, Track
 from tensorviz.solvers.refinement import Refinement
-from tensorviz.solvers.search import FINE, Search, swapped
-from tensorviz.solvers.starts import random_start
+from tensorviz.solvers.search import FINE, Search
 from tensorviz.solvers.sweeps import Run, Sweeper
 from tensorviz.tensors import hosvd, kruskal
 from tensorviz.tensors.chunked import ChunkedTensor, random_tucker
-from tensorviz.tensors.implicit import Residual
 from tensorviz.tensors.kruskal import Factors
 
 
@@ -95,7 +93,9 @@ class ChunkedSearch(Search):
         self._race([settled], self.core)
         run.factors, run.error = settled.factors, settled.error
         for _ in range(1 if self.hurried else self.solver.swaps):
-            if self._is_clear(run) or not (winner := self._contest(self.core, run, 0)):
+            if self._is_clear(run) or not (
+                winner := self._contest(self.core, run, 0, self._margin(run))
+            ):
                 break
             run.factors, run.error = winner.factors, winner.error
             self.core_misfit = run.error**2 - self.core.outside
@@ -116,27 +116,11 @@ class ChunkedSearch(Search):
         bases = [hosvd.orthonormal(np.concatenate(rows)) for rows in zip(best.factors, bases)]
         found = self.tensor.completed(best.factors).contract(bases, shared=True)
         core = Core(found.core, dict(enumerate(bases)), found.sum_squares, self.nonnegative)
-        if (winner := self._contest(core, best, len(rivals))) is None:
-            return None
-        # With gaps or constraints the core only resembles the data, which has the last word.
-        better = Run(winner.factors, self._track(best.track.start, "swapped"))
-        self._polish(better, self.rough)
-        return better if better.error < best.error else None
+        return self._confirmed(self._contest(core, best, len(rivals), self._margin(best)), best)
 
-    def _contest(self, core: Core, best: Run, starts: int) -> Run | None:
-        """A model that beats the best on a core, from swaps or from some new starts."""
-        own, tensor = core.shrink(best.factors), core.tensor
-        probes, gain = self._probe(Residual(tensor, own, best.error**2 * tensor.sum_squares), [])
-        fresh = [random_start(tensor, self.rank, self.nonnegative, self.rng) for _ in range(starts)]
-        models = [own, *swapped(own, probes, gain), *fresh]
-        holder, *runs = (Run(model, self._track(None, limit=500)) for model in models)
-        if not runs:
-            return None
-        self._race([holder], core)
-        self._race(runs, core, holder.error)
-        winner = min(runs, key=lambda run: run.error)
-        margin = max(self.rough, self._gain_from_noise(best) / (1 if self.hurried else 10))
-        return winner if winner.error < holder.error - margin else None
+    def _margin(self, best: Run) -> float:
+        """A rival that gains less has only fitted the noise better, and is not worth a pass."""
+        return max(self.rough, self._gain_from_noise(best) / (1 if self.hurried else 10))
 
 
 def _fit_start(

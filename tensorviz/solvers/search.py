@@ -14,8 +14,16 @@ from tensorviz.solvers.sweeps import Run, Sweeper
 from tensorviz.tensors import hosvd
 from tensorviz.tensors.dense import DenseTensor
 from tensorviz.tensors.implicit import Residual
-from tensorviz.tensors.kruskal import Factors, alike, normalize, unique_energy
+from tensorviz.tensors.kruskal import (
+    Factors,
+    inner_products,
+    normalize,
+    select,
+    stack,
+    unique_energy,
+)
 from tensorviz.tensors.sparse import SparseTensor
+from tensorviz.tensors.unfolding import Unfolding
 
 ROUGH = 1e-6  # The tolerance at which starts are compared.
 FINE = 1e-8
@@ -37,6 +45,11 @@ class Search:
         self.hurried = problem.series is not None and not self.affordable
         """In a large sweep, components beyond the true rank are not worth perfecting."""
         self.rough = max(10 * ROUGH if self.hurried else ROUGH, solver.tolerance or 0)
+        self._most_iterations = solver.max_iterations
+        if problem.series and solver.max_iterations == solver.param.max_iterations.default:
+            self._most_iterations = (
+                300  # Else the ranks that are too high take nearly all the time.
+            )
         self.core: Any = None
         self.bases: hosvd.Bases = {}
         self.core_misfit = inf
@@ -74,6 +87,9 @@ class Search:
         vast = not self.dense and not self.affordable
         if self.hurried or vast or (self.problem.series and not self._is_clear(run)):
             return self.rough
+        chance = self.rank * sum(np.sqrt(self.tensor.shape)) ** 2 / self.tensor.observed_count
+        if not self.affordable and 1 - run.error**2 < chance < 0.1:  # Noise is not worth fitting.
+            return self.rough
         if self.tensor.work < 1e6 or not self._is_clear(run):
             return FINE
         return self._far_below_noise(run)
@@ -85,9 +101,7 @@ class Search:
         )
 
     def _track(self, start: int | None, stage: str = "", limit: float = inf) -> Track:
-        iterations = int(
-            min(limit, self.solver.max_iterations, 300 if self.problem.series else inf)
-        )
+        iterations = int(min(limit, self._most_iterations))
         return Track(self.monitor, start, stage, self.rough, iterations)
 
     def _run_starts(self) -> list[Run]:
@@ -186,9 +200,19 @@ class Search:
 
     def _is_clear(self, run: Run) -> bool:
         """Whether even the weakest component explains more than a missed one could."""
+        if self.complete and len(run.factors) == 2 and not any(self.nonnegative):
+            return True  # A matrix has no local minimum.
         left = run.error**2
         missed = min(left, 4 * self.core_misfit + self._hidden(run))
         return left < 1e-13 or self._weakest(run) > missed * (10 if self.affordable else 1)
+
+    def _core_suffices(self, run: Run) -> bool:
+        """Whether it has room to spare, so that only noise lies outside, as at too low a rank."""
+        if self.affordable or not self.complete or self.core is None:
+            return False
+        spare = (hosvd.axes_of(Unfolding(self.core.values, [k]))[1][-1] for k in self.bases)
+        noise = self._hidden(run) * self.tensor.sum_squares
+        return max(spare) < noise and self._weakest(run) > 3 * self._hidden(run)
 
     def _hidden(self, run: Run) -> float:
         """The largest share of the data that noise could hide from the core's sketch."""
@@ -203,6 +227,10 @@ class Search:
 
     def _challenge(self, best: Run, rivals: list[Factors]) -> Run | None:
         """A better model, from rival starts or from swapping in a part of the residual."""
+        if self._core_suffices(best):
+            spans = [[f, self.bases.get(k, np.eye(f.shape[1]))] for k, f in enumerate(best.factors)]
+            core = Core.spanning(self.tensor, spans, self.nonnegative)
+            return self._confirmed(self._contest(core, best, len(rivals), self.rough), best)
         filled = self.tensor.completed(best.factors)
         residual = Residual(filled, best.factors, best.error**2 * self.tensor.sum_squares)
         probes, gain = self._probe(residual, self.tensor.worst_entries(best.factors, 2))
@@ -216,11 +244,29 @@ class Search:
         runs = [Run(model, self._track(None, limit=500)) for model in models]
         self._race(runs, None, best.error)
         winner = min(runs, key=lambda run: run.error)
-        if not winner.error < best.error - self.rough:
+        return self._confirmed(winner if winner.error < best.error - self.rough else None, best)
+
+    def _contest(self, core: Core, best: Run, starts: int, margin: float) -> Run | None:
+        """A model that beats the best on a core, from swaps or from some new starts."""
+        own, tensor = core.shrink(best.factors), core.tensor
+        probes, gain = self._probe(Residual(tensor, own, best.error**2 * tensor.sum_squares), [])
+        fresh = [random_start(tensor, self.rank, self.nonnegative, self.rng) for _ in range(starts)]
+        models = [own, *swapped(own, probes, gain), *fresh]
+        holder, *runs = (Run(model, self._track(None, limit=500)) for model in models)
+        if not runs:
+            return None
+        self._race([holder], core)
+        self._race(runs, core, holder.error)
+        winner = min(runs, key=lambda run: run.error)
+        return winner if winner.error < holder.error - margin else None
+
+    def _confirmed(self, winner: Run | None, best: Run) -> Run | None:
+        """The winner, polished, if it is better on the data too."""
+        if winner is None:
             return None
         better = Run(winner.factors, self._track(best.track.start, "swapped"))
         self._polish(better, self.rough)
-        return better
+        return better if better.error < best.error else None
 
     def _rivals(self, runs: list[Run]) -> list[Factors]:
         """Starts that the first core may have misjudged, and new ones that it never saw."""
@@ -275,8 +321,11 @@ def swapped(factors: Factors, probes: list[Factors], gain: float) -> list[Factor
 
 
 def _distinct(models: list[Factors]) -> list[Factors]:
-    kept: list[Factors] = []
-    for model in models:
-        if not any(alike(model, other) for other in kept):
-            kept.append(model)
-    return kept
+    """Without those that hold the same components as an earlier one, in any order."""
+    units = stack([normalize(model)[1] for model in models])
+    kept: list[int] = []
+    for k in range(len(models)):
+        cosines = inner_products(select(units, kept), select(units, k))
+        if not (np.minimum(cosines.max(1).min(1), cosines.max(2).min(1)) > 0.98).any():
+            kept.append(k)
+    return [models[k] for k in kept]

@@ -69,12 +69,6 @@ def congruence(left: Factors, right: Factors) -> np.ndarray:
     return inner_products(normalize(left)[1], normalize(right)[1])
 
 
-def alike(left: Factors, right: Factors) -> bool:
-    """Whether two models hold the same components, in any order."""
-    cosines = congruence(left, right)
-    return bool(min(cosines.max(axis=0).min(), cosines.max(axis=1).min()) > 0.98)
-
-
 def unique_energy(factors: Factors) -> np.ndarray:
     """The squared error that dropping a component adds once one mode is refitted without it.
 

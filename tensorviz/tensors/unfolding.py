@@ -64,7 +64,7 @@ class Unfolding:
         """`weights @ matrix`."""
         if self._is_one_product:
             return _product(weights, self.slabs[0])
-        if self.slabs.dtype == np.float64 and self.slabs[0].size > 2 * TILE_ENTRIES:
+        if self.slabs.dtype == np.float64 and self.slabs.shape[2] >= 8:
             product = np.empty((len(weights), *self.slabs.shape[::2]))
             np.matmul(weights, self.slabs, out=product.swapaxes(0, 1))
             return product.reshape(len(weights), -1)
