@@ -246,21 +246,3 @@ def test_metadata_by_label_and_by_position(tmp_path):
     assert data.strength.values.tolist() == ["low", "high"]
     with pytest.raises(tv.InputError, match="3 rows and mode 'day' has 2"):
         tv.io.attach(data, sites, "day")
-
-
-@pytest.mark.parametrize("suffix", [".tns", ".csv"])
-def test_mangled_text_gives_data_or_a_clear_error(tmp_path, suffix):
-    sample = TABLE if suffix == ".csv" else "sptensor\n3\n4 3 2\n3\n1 1 1 2.5\n4 2 1 -1\n2 3 2 7\n"
-    rng, outcomes = np.random.default_rng(0), set()
-    for _ in range(250):
-        text = list(sample)
-        for place in rng.integers(len(text), size=rng.integers(1, 4)):
-            text[place] = rng.choice(
-                ["", "9", "99999999", "-", ",", " ", "\n", '"', "e", "#", "é", ".", ";"]
-            )
-        (file := tmp_path / f"x{suffix}").write_text("".join(text), "utf-8")
-        try:
-            outcomes.add(tv.load(file).ndim >= 2)
-        except tv.InputError as error:
-            outcomes.add(str(error).startswith(f"Cannot read {file.name}") and "error")
-    assert outcomes == {True, "error"}

@@ -11,6 +11,7 @@ import xarray as xr
 from tensorviz.errors import InputError
 from tensorviz.io.hdf5 import datasets_of, values_of
 from tensorviz.io.limits import check_shape
+from tensorviz.io.matlab_tags import check_tags
 from tensorviz.io.variables import assemble, from_entries
 from tensorviz.tensors.intake import COMPONENT, mode_names
 
@@ -25,11 +26,13 @@ class Struct(NamedTuple):
 def read(path: Path, variable: str | None = None) -> xr.DataArray:
     from scipy.io import loadmat, matlab, whosmat
 
-    if matlab.matfile_version(path)[0] == 2:
+    if (version := matlab.matfile_version(path)[0]) == 2:
         with h5py.File(path) as file:
             datasets_of(file)
             contents = {k: _from_hdf5(v, 0) for k, v in file.items() if not k.startswith("#")}
     else:
+        if version == 1:
+            check_tags(path)
         for _, shape, _ in whosmat(path):
             check_shape(shape, 8)
         contents = {k: _from_v5(v) for k, v in loadmat(path).items() if not k.startswith("__")}
