@@ -1,12 +1,13 @@
-"""How soon the dashboard opens, updates and stops: `python benchmarks/dashboard.py`."""
+"""How soon the dashboard opens, answers and stops, and what it keeps: `python benchmarks/dashboard.py`."""
 
 import statistics
 import sys
 from pathlib import Path
 from time import perf_counter
 
+import psutil
 from playwright.sync_api import sync_playwright
-from timing import header, row, seconds
+from timing import header, row, seconds, timed
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "browser"))
 from driver import FLAGS, Tab, dashboard, find_chromium
@@ -43,11 +44,52 @@ def measure(browser):
     return opening, rate, stop
 
 
+def features(browser):
+    """From a click to its result on the page, on the maze or the page's own example."""
+    with dashboard() as process:
+        tab = Tab(browser, process.address, ready="canvas")
+        tab.type("Rank", 7)
+        jobs = {
+            "Run, rank 7": lambda: (tab.press("Run"), tab.sees("Rank 7 has")),
+            "Open Diagnostics": lambda: (tab.go("Diagnostics"), tab.sees("Core consistency")),
+            "Open Compare": lambda: (tab.go("Compare"), tab.sees("Similarity")),
+            "Open Compress": lambda: (tab.go("Compress"), tab.sees("compress the data")),
+            "Open Mixtures": lambda: (tab.go("Mixtures"), tab.sees("Found")),
+            "Open Rank": lambda: tab.go("Rank"),
+            "Sweep ranks 1 to 10, with hold-out": lambda: (
+                tab.press("Sweep"),
+                tab.sees("suggested"),
+            ),
+        }
+        tab.page.set_default_timeout(120_000)
+        for name, job in jobs.items():
+            tab.page.wait_for_timeout(1000)
+            row(name, seconds(timed(job)[0]), "")
+        tab.page.close()
+
+
+def a_hundred_fits(browser):
+    with dashboard() as process:
+        tab, server, held = Tab(browser, process.address), psutil.Process(process.pid), []
+        tab.pick("Dataset", "Fluorescence (simulated)")
+        tab.sees("Rank 3 has")
+        for count in range(100):
+            tab.type("Rank", rank := 2 + count % 2)
+            tab.press("Run")
+            tab.sees(f"Rank {rank} has")
+            held.append((server.memory_info().rss / 1e6, server.num_threads()))
+        texts = [f"{memory:.0f} MB and {threads} threads" for memory, threads in held[24::25]]
+        row("The server after 25, 50, 75 and 100 fits", ", ".join(texts), "level")
+        tab.page.close()
+
+
 if __name__ == "__main__":
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_chromium(playwright), args=FLAGS)
         opening, rate, stop = map(statistics.median, zip(*(measure(browser) for _ in range(3))))
-    header("Dashboard", "Measured", "Target")
-    row("From the command to the first plot", seconds(opening), "5 s")
-    row("Updates a second, maze at rank 8", f"{rate:.1f}", "10")
-    row("From Stop to the stopped model", seconds(stop), "200 ms")
+        header("Dashboard", "Measured", "Target")
+        row("From the command to the first plot", seconds(opening), "5 s")
+        row("Updates a second, maze at rank 8", f"{rate:.1f}", "10")
+        row("From Stop to the stopped model", seconds(stop), "200 ms")
+        features(browser)
+        a_hundred_fits(browser)

@@ -173,6 +173,10 @@ if __name__ == "__main__":
     if wanted("sparse gaussian"):
         als = {"GenTen ALS": genten(pygenten.cp_als, maxiters=1000, tol=1e-300)}
         compare("2.4 million events, squared error", events(), 12, "gaussian", als, 2, starts=1)
+    if wanted("very sparse"):
+        als = {"GenTen ALS": genten(pygenten.cp_als, maxiters=1000, tol=1e-300)}
+        data = tv.simulate.chat(30_000, 365, 6, messages=300_000, seed=7)
+        compare("300,000 events in 8 trillion places", data, 6, "gaussian", als, 2, starts=1)
     if wanted("sparse poisson"):
         peers = GENTEN_ADAM | ({"pyttb CP-APR": pyttb_apr} if "apr" in sys.argv else {})
         compare("2.4 million events, Poisson", events(), 12, "poisson", peers, 2, starts=1)

@@ -41,7 +41,7 @@ def test_lessons_show_what_they_claim():
         for k in LESSONS[7].controls["method"]
     ]
     assert errors[0] > 2 * max(errors[1:])
-    assert "explicit refused (8" in caption(9, size=LESSONS[8].controls["size"][-1])
+    assert "explicit refused (8" in caption(9, problem=LESSONS[8].controls["problem"][-1])
 
 
 @pytest.mark.parametrize("name", ["neural_trials", "fluorescence", "mixtures"])

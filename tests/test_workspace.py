@@ -7,7 +7,7 @@ import pytest
 
 import tensorviz as tv
 from tensorviz.dashboard.host import Host
-from tensorviz.dashboard.jobs import MOST_SNAPSHOTS
+from tensorviz.dashboard.recorder import MOST_SNAPSHOTS
 from tensorviz.dashboard.state import Workspace
 
 

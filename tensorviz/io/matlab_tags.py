@@ -25,9 +25,9 @@ def check_tags(path: Path) -> None:
         while tag := read(position, 8):
             kind, size = struct.unpack(f"{order}II", tag)
             if kind == COMPRESSED:
-                next(_checked(_unpacking(file), order, 0, 8))
+                next(_checked(_unpacking(file), order, 0, 2**33))
             else:
-                next(_checked(read, order, position, position + 8))
+                next(_checked(read, order, position, path.stat().st_size))
             position += 8 + size
 
 
@@ -39,6 +39,8 @@ def _checked(read: Read, order: str, position: int, end: int) -> Iterator[tuple[
             kind, size, first, position = kind & 0xFFFF, kind >> 16, position + 4, position + 8
         else:
             first, position = position + 8, position + 8 + size + -size % 8
+        if first + size > end:
+            raise ValueError("an element is longer than what holds it")
         if kind == MATRIX and size:
             _check_array(read, order, first, size)
         elif kind not in (MATRIX, *NUMBERS):

@@ -51,9 +51,10 @@ def load_result(path: str | PathLike, *, loss: Loss | None = None) -> Any:
                 f"It has format {version}, from a newer tensorviz. Upgrade to open it."
             )
         check_memory(dataset.nbytes, "Its content", "Open it on a larger computer.")
-        return _Reader(dataset.load(), loss or UnsavedLoss()).decode(
-            json.loads(dataset.attrs["result"])
-        )
+        reader = _Reader(dataset.load(), loss or UnsavedLoss())
+        result = reader.decode(json.loads(dataset.attrs["result"]))
+        result.summary()  # It reads nearly every part, so those that do not fit together fail here.
+        return result
 
 
 def is_result(path: str | PathLike) -> bool:

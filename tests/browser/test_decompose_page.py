@@ -11,9 +11,10 @@ HEIGHTS = "plot.renderers.find(r => 'value' in r.data_source.data).data_source.d
 APPS = Path(__file__).parents[2] / "apps"
 
 
-def start_endless_run(tab):
+def start_endless_run(tab, unfolded=False):
     tab.pick("Solver", "Plain ALS")
-    tab.unfold("Advanced")
+    if not unfolded:
+        tab.unfold("Advanced")
     tab.type("Iteration limit", 10**7)
     tab.type("Tolerance", 0)
     tab.type("Rank", 11)
@@ -44,8 +45,18 @@ def test_a_run_is_live_and_stops_in_its_own_tab_only(tab, visit, server):
     assert "Rank 8" in other.sees("Converged")
 
 
-def test_closing_the_tab_ends_its_run(tab, server):
+def test_changes_in_the_midst_of_a_run_leave_nothing_stale_or_running(tab, server):
     start_endless_run(tab)
+    tab.type("Rank", 12)
+    tab.press("Run")
+    tab.press("Run")
+    tab.sees("Fitting rank 12")
+    tab.pick("Solver", "Automatic")
+    tab.pick("Dataset", "COVID-19 serology")
+    assert "Rank 2 has" in tab.sees("fit of 0.4941")
+    start_endless_run(tab, unfolded=True)
+    tab.page.reload()
+    tab.sees("Converged. Rank 8")
     tab.page.close()
     deadline = time.monotonic() + 60
     while psutil.Process(server.pid).cpu_percent(1) > 50:
