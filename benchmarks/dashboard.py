@@ -1,4 +1,4 @@
-"""How soon the dashboard opens, answers and stops, and what it keeps: `python benchmarks/dashboard.py`."""
+"""How soon the dashboard opens, answers and stops: `python benchmarks/dashboard.py`."""
 
 import statistics
 import sys
@@ -7,7 +7,7 @@ from time import perf_counter
 
 import psutil
 from playwright.sync_api import sync_playwright
-from timing import header, row, seconds, timed
+from timing import header, row, seconds, timed, wanted
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "browser"))
 from driver import FLAGS, Tab, dashboard, find_chromium
@@ -91,5 +91,6 @@ if __name__ == "__main__":
         row("From the command to the first plot", seconds(opening), "5 s")
         row("Updates a second, maze at rank 8", f"{rate:.1f}", "10")
         row("From Stop to the stopped model", seconds(stop), "200 ms")
-        features(browser)
-        a_hundred_fits(browser)
+        for case in (features, a_hundred_fits):
+            if wanted(case.__name__):
+                case(browser)

@@ -72,8 +72,15 @@ class Dashboard:
         }
         self._pages: dict[str, Any] = {}
         self.tabs = mui.RadioButtonGroup(options=list(self._makers), value="Decompose", sx=TABS)
-        self._sidebar, self._main = widgets.column(), widgets.column()
-        self.shell.param.update(header=[self.tabs], sidebar=[self._sidebar], main=[self._main])
+        # Each page has its place from the start, since a new one would make the others redraw.
+        self._slots = {
+            title: [
+                widgets.column(visible=False, css_classes=own) for own in ([f"page-{title}"], [])
+            ]
+            for title in (*self._makers, "Result")
+        }
+        sidebar, main = (widgets.column(*slots) for slots in zip(*self._slots.values()))
+        self.shell.param.update(header=[self.tabs], sidebar=[sidebar], main=[main])
         self.tabs.param.watch(lambda event: self._show(event.new), "value")
         self.shell.param.watch(self._change_theme, "dark_theme")
         workspace.param.watch(self._ask_how, "undecided", onlychanged=False)
@@ -134,7 +141,7 @@ class Dashboard:
     def poll(self) -> None:
         if not self.workspace.is_due and not any(page.is_active for page in self._pages.values()):
             return
-        with pn.io.hold(freeze=True):
+        with pn.io.hold():
             self.workspace.poll()
             for page in list(self._pages.values()):
                 page.poll()
@@ -151,10 +158,11 @@ class Dashboard:
             self.workspace.use_example()
         if title not in self._pages:
             page = self._pages[title] = self._makers[title](self.shell.dark_theme)
-            self._sidebar.append(widgets.column(*page.sidebar, css_classes=[f"page-{title}"]))
-            self._main.append(widgets.column(*page.main))
-        for (name, page), sidebar, main in zip(self._pages.items(), self._sidebar, self._main):
-            sidebar.visible = main.visible = name == title
+            for slot, content in zip(self._slots[title], (page.sidebar, page.main)):
+                slot.objects = content
+        for name, page in self._pages.items():
+            for slot in self._slots[name]:
+                slot.visible = name == title
             page.set_shown(name == title)
 
     def _ask_how(self, event: Any) -> None:

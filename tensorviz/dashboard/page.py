@@ -43,6 +43,7 @@ class Page:
             return
         self._stale = not self.shown
         if self.shown:
+            # Frozen, Bokeh walks all the page's models once instead of after each new figure.
             with pn.io.hold(freeze=True):
                 self.redraw()
 

@@ -4,6 +4,7 @@ import gc
 import ipaddress
 import logging
 import socket
+import sys
 import webbrowser
 from contextlib import suppress
 from functools import partial
@@ -48,6 +49,7 @@ def serve(
 
     server = make_server(page, address, port)
     warm_up.join()
+    sys.setswitchinterval(0.001)  # A fit waits this long after each NumPy call while a page draws.
     gc.freeze()
     gc.enable()
     server.start()

@@ -193,7 +193,7 @@ def button(
 
 
 def _within(document: Any, action: Callable[[], Any]) -> None:
-    with set_curdoc(document), pn.io.hold(freeze=True):
+    with set_curdoc(document), pn.io.hold():
         action()
 
 

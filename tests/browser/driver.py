@@ -66,7 +66,7 @@ class Tab:
     def go(self, title):
         """Until a page has arrived, controls of the same names on the last one still show."""
         self.press(title)
-        self.page.locator(f".page-{title}").wait_for()
+        self.page.locator(f".page-{title} .MuiTypography-root").first.wait_for()
 
     def field(self, label):
         named = self.page.locator("label", has_text=re.compile(f"^{re.escape(label)}"))
