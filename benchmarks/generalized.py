@@ -116,7 +116,12 @@ def compare(name, data, rank, loss, peers, target, **settings):
     goal = deviance.least + (1.001 - result.deviance_explained) * deviance.null
     if loss == "gaussian":
         goal = (1 - 0.99 * result.fit) ** 2 * task.tensor.sum_squares
-    budget, tensor, times, best = np.clip(1.25 * target * ours, 10, 100), for_pyttb(data), {}, np.inf
+    budget, tensor, times, best = (
+        np.clip(1.25 * target * ours, 10, 100),
+        for_pyttb(data),
+        {},
+        np.inf,
+    )
     for peer, run in peers.items():
         trace = run(tensor, rank, loss, budget, lambda model: deviance.of(model) + deviance.least)
         times[peer] = next((time for time, value in trace if value <= goal), np.inf)

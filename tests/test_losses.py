@@ -10,7 +10,7 @@ from pyttb.gcp.handles import Objectives
 from pyttb.gcp.optimizers import LBFGSB
 
 import tensorviz as tv
-from tensorviz.losses import LOSSES, Beta, Huber, Loss, as_loss
+from tensorviz.losses import LOSSES, SUITED, Beta, Huber, Loss, as_loss
 from tensorviz.models.task import Task
 from tensorviz.solvers.generalized import CPObjective
 from tensorviz.tensors.intake import as_labelled
@@ -36,7 +36,9 @@ def drawn(key, shape=SHAPE):
         factors = [0.1 + 2 * rng.random((size, 2)) ** 2 for size in shape]
     else:
         factors = [rng.uniform(-1.4, 1.4, (size, 2)) for size in shape]
-    return DRAW[key](rng, outer_sum(factors)).astype(float), factors
+    loss = as_loss(key)  # One without a line above borrows that of the usual loss for its data.
+    draw = DRAW.get(key) or DRAW[SUITED.get(loss.domain, "gamma")]
+    return draw(rng, outer_sum(factors)).astype(float), factors
 
 
 def objective_of(values, loss):
@@ -64,7 +66,7 @@ def test_gradients(loss, store, missing):
     assert np.linalg.norm(sampled - exact) < 0.15 * np.linalg.norm(exact)
 
 
-@pytest.mark.parametrize("key", LOSSES)
+@pytest.mark.parametrize("key", [key for key in LOSSES if key.upper() in Objectives.__members__])
 def test_the_final_loss_is_as_low_as_pyttbs(key):
     values = drawn(key)[0]
     result = tv.decompose(values, 2, loss=key, progress=False)

@@ -65,5 +65,5 @@ def decompose(
         monitor.checkpoint = task.checkpoint(checkpoint, seed)
         load_kernels(problem, chosen, monitor, progress)
         solution = run(lambda: chosen.solve(problem, monitor), monitor, task.loss.measure, progress)
-    with following_passes(monitor, progress, stoppable=False):
+    with following_passes(monitor, progress, scoring=True):
         return task.result(problem, chosen, solution, monitor)

@@ -1,6 +1,6 @@
 """`fit_mixture`: from points to the means of a Gaussian mixture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from math import log
 from os import PathLike
@@ -26,6 +26,7 @@ from tensorviz.tensors.kruskal import Factors
 from tensorviz.tensors.points import ChunkedPoints, Points, checked_points
 
 SAMPLE = 30_000  # Points of a cloud in chunks that are brought together for the search.
+SAMPLE_VALUES = 2**24
 
 
 def fit_mixture(
@@ -74,47 +75,50 @@ def fit_mixture(
     if checkpoint is not None and not chosen.resumes:
         raise InputError(f"{chosen.title} cannot use a checkpoint. Choose the solver auto or em.")
     with following_passes(monitor, progress):
-        data = as_points(points, columns)
-        size = min(
-            max(SAMPLE, search_size(data.shape[1], counts[-1])), 1000 + 2**24 // data.shape[1]
-        )
-        given, notes = checked_points(data, drop_missing, size, np.random.default_rng([seed, 0, 1]))
-        if counts[-1] > given.count:
-            raise InputError(
-                f"{given.count:,} points cannot form {counts[-1]} clusters. Ask for fewer."
-            )
-        if not given.frame.varying.any():
-            raise InputError("All points are the same, so there are no clusters to find.")
+        given, notes = _checked(as_points(points, columns), counts[-1], drop_missing, seed)
         if checkpoint is not None:
-            settings = f"{shape_text(data.shape)}, {chosen.title}, seed {seed}"
-            monitor.checkpoint = Checkpoint(
-                checkpoint, settings, [given.count, *given.frame.centre]
-            )
+            shape = shape_text([given.count, len(given.frame.centre)])
+            settings = f"{shape}, {chosen.title}, seed {seed}"
+            monitor.checkpoint = Checkpoint(checkpoint, settings, given.frame.centre.tolist())
 
         def fit(points: Points, count: int) -> tuple[Mixture, Gaussians]:
-            return _fit(
-                MixtureProblem(points, count, order, starts, seed), chosen, notes, monitor, progress
-            )
+            problem = MixtureProblem(points, count, order, starts, seed)
+            return _fit(problem, chosen, notes, monitor, progress)
 
-        if not several:
-            return fit(given, counts[0])[0]
-        # A cloud in chunks is read only for the count that its sample supports.
-        held = Points(given.data, given.frame) if isinstance(given, ChunkedPoints) else given
-        fits, scores = [], []
-        for count in counts:
-            mixture, model = fit(held, count)
-            fits.append(mixture)
-            scores.append(_bic(model, held.cloud))
-            if mixture.status == Status.STOPPED:
-                break
-        best = _suggested(fits, scores)
-        if held.count == given.count:
-            return best
-        judged = f"{best.notes[0]} That was judged on a sample of {held.count:,} points."
-        final = best if best.status == Status.STOPPED else fit(given, best.components)[0]
-        return replace(
-            final, candidates=best.candidates, notes=(judged, *final.notes[best is final :])
-        )
+        return _best_count(fit, given, counts) if several else fit(given, counts[0])[0]
+
+
+def _checked(
+    data: xr.DataArray, most: int, drop_missing: bool, seed: int
+) -> tuple[Points, list[str]]:
+    size = data.shape[1]
+    sample = min(max(SAMPLE, search_size(size, most)), 1000 + SAMPLE_VALUES // size)
+    points, notes = checked_points(data, drop_missing, sample, np.random.default_rng([seed, 0, 1]))
+    if most > points.count:
+        raise InputError(f"{points.count:,} points cannot form {most} clusters. Ask for fewer.")
+    if not points.frame.varying.any():
+        raise InputError("All points are the same, so there are no clusters to find.")
+    return points, notes
+
+
+def _best_count(fit: Callable, points: Points, counts: list[int]) -> Mixture:
+    """A cloud in chunks is read only for the count that its sample supports."""
+    held = Points(points.data, points.frame) if isinstance(points, ChunkedPoints) else points
+    fits, scores = [], []
+    for count in counts:
+        mixture, model = fit(held, count)
+        fits.append(mixture)
+        scores.append(_bic(model, held.cloud))
+        if mixture.status == Status.STOPPED:
+            break
+    best = _suggested(fits, scores)
+    if held.count == points.count:
+        return best
+    judged = f"{best.notes[0]} That was judged on a sample of {held.count:,} points."
+    if best.status == Status.STOPPED:
+        return replace(best, notes=(judged, *best.notes[1:]))
+    final = fit(points, best.components)[0]
+    return replace(final, candidates=best.candidates, notes=(judged, *final.notes))
 
 
 def _fit(

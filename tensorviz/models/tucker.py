@@ -18,14 +18,15 @@ from tensorviz.passes import is_lazy
 from tensorviz.solvers.checkpoint import Checkpoint
 from tensorviz.solvers.monitor import Monitor
 from tensorviz.solvers.progress import following_passes
-from tensorviz.solvers.subspaces import Subspaces, leading_subspaces
+from tensorviz.solvers.subspaces import Subspaces, small_core
+from tensorviz.solvers.truncation import Cutter
 from tensorviz.tensors import hosvd
+from tensorviz.tensors.base import Stored
 from tensorviz.tensors.chunked import ChunkedTensor
 from tensorviz.tensors.dense import DenseTensor, sum_of_squares
 from tensorviz.tensors.intake import as_labelled, is_sparse, mode_position, shape_text
 from tensorviz.tensors.kinds import as_tensor
 from tensorviz.tensors.kruskal import hadamard
-from tensorviz.tensors.unfolding import Unfolding
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -134,15 +135,15 @@ def compress(
                 "randomized " * randomized + "ST-HOSVD",
             )
         else:
-            if not is_lazy(data):
-                tensor = ChunkedTensor(data.values / unit, 1)
+            tensor = tensor if is_lazy(data) else ChunkedTensor(data.values / unit, 1)
+            _check_gaps(tensor, data, error)
             if checkpoint is not None:
                 settings = f"{shape_text(data.shape)}, Tucker, seed {seed}"
                 monitor.checkpoint = Checkpoint(checkpoint, settings, tensor.fingerprint)
-            small, method = _small_core(tensor, wanted, error, seed, monitor), "subspace iteration"
-    total, rng = sum_of_squares(small.core) + small.outside, np.random.default_rng(seed)
-    total = tensor.sum_squares if tensor.complete else total
-    cutter = _Cutter(data.ndim, total, small.outside, wanted, error, rng if randomized else None)
+            small, method = small_core(tensor, wanted, error, seed, monitor), "subspace iteration"
+    total = tensor.sum_squares if tensor.complete else sum_of_squares(small.core) + small.outside
+    rng = np.random.default_rng(seed) if randomized else None
+    cutter = Cutter(data.ndim, total, small.outside, wanted, error, rng)
     modes = sorted(range(data.ndim), key=lambda k: (wanted[k] if wanted else 1) / data.shape[k])
     core, bases = hosvd.sequential(small.core, modes, cutter.basis)
     units = [bases[k] @ small.bases[k] if small.bases else bases[k] for k in range(data.ndim)]
@@ -163,63 +164,15 @@ def compress(
     )
 
 
-def _small_core(
-    tensor: Any, ranks: list[int] | None, error: float | None, seed: int, monitor: Monitor
-) -> Subspaces:
-    """A core that holds the wanted model: wider than its ranks, or widened to within the error."""
-    if not tensor.complete:
-        if ranks is None:
-            raise InputError("With missing entries, give ranks instead of an error.")
-        return leading_subspaces(tensor, ranks, seed, monitor)
-    widths = np.array(ranks or [10] * len(tensor.shape)) + 6
-    while True:
-        widths = np.minimum(widths, tensor.shape)
-        small = leading_subspaces(tensor, widths.tolist(), seed, monitor)
-        if (
-            error is None
-            or small.outside < error**2 * tensor.sum_squares
-            or tuple(widths) == tensor.shape
-        ):
-            return small
-        widths *= 2
-
-
-class _Cutter:
-    """Chooses each mode's basis. What one mode leaves of the error's budget goes to the next."""
-
-    def __init__(
-        self,
-        order: int,
-        total: float,
-        lost: float,
-        ranks: list[int] | None,
-        error: float | None,
-        rng: np.random.Generator | None,
-    ) -> None:
-        self.energies: dict[int, np.ndarray] = {}
-        self.lost, self._order, self._total = lost, order, total
-        self._ranks, self._rng, self._budget = ranks, rng, (error or 0) ** 2 * total
-
-    def basis(self, unfolding: Unfolding) -> np.ndarray:
-        mode, left = unfolding.modes[0], self._total - self.lost
-        allowed = max(self._budget - self.lost, 0) / (self._order - len(self.energies))
-        width = self._ranks[mode] + 10 if self._ranks else 20
-        while self._rng is not None and 3 * width < min(unfolding.rows, unfolding.columns):
-            sketch = self._rng.standard_normal((width, unfolding.rows))
-            sketch = hosvd.iterated(unfolding, hosvd.iterated(unfolding, sketch))
-            axes, energies = hosvd.axes_of(Unfolding(unfolding.contract_rows(sketch), [0]))
-            axes, unseen = axes @ sketch, max(left - energies.sum(), 0)
-            if self._ranks or unseen + energies[-5:].sum() + 1e-14 * left <= allowed:
-                break
-            width *= 2
-        else:
-            (axes, energies), unseen = hosvd.axes_of(unfolding, 0 < allowed < 1e-12 * left), 0.0
-        tails = np.append(energies[::-1].cumsum()[::-1], 0)[1:] + unseen
-        rank = (
-            min(self._ranks[mode], len(axes)) if self._ranks else int((tails > allowed).sum()) + 1
-        )
-        self.energies[mode], self.lost = energies, self.lost + tails[rank - 1]
-        return axes[:rank]
+def _check_gaps(tensor: Stored, data: xr.DataArray, error: float | None) -> None:
+    if not tensor.complete and error is not None:
+        raise InputError("With missing entries, give ranks instead of an error.")
+    for k, mode in enumerate(data.dims):
+        if not (seen := tensor.observed_slices(k)).all():
+            raise InputError(
+                f"Slice {data.get_index(mode)[seen.argmin()]} of mode {mode!r} has no observed "
+                f"entry. Drop it first: data.dropna({mode!r}, how='all')."
+            )
 
 
 def _ranks(ranks: Any, data: xr.DataArray) -> list[int]:

@@ -76,9 +76,14 @@ class _Passes(Follower):
 
 
 @contextmanager
-def following_passes(monitor: Monitor, shown: bool, stoppable: bool = True) -> Iterator[None]:
-    """Count and show the passes over data in chunks, and let Stop end one midway."""
-    token = FOLLOWER.set(follower := _Passes(monitor, shown, stoppable))
+def following_passes(monitor: Monitor, shown: bool, scoring: bool = False) -> Iterator[None]:
+    """Count and show a job's passes over data in chunks, and let Stop end one midway.
+
+    Passes for `scoring` a finished or stopped fit add to its count, and always run to their end.
+    """
+    if not scoring:
+        monitor.passes, monitor.checkpoint = 0, None
+    token = FOLLOWER.set(follower := _Passes(monitor, shown, not scoring))
     try:
         yield
     finally:

@@ -25,7 +25,26 @@ class Subspaces(NamedTuple):
     """The sum of squares that the core lacks."""
 
 
-def leading_subspaces(
+def small_core(
+    tensor: Any, ranks: list[int] | None, error: float | None, seed: int, monitor: Monitor
+) -> Subspaces:
+    """A core that holds the wanted model: wider than its ranks, or widened to within the error."""
+    if ranks and not tensor.complete:
+        return _leading(tensor, ranks, seed, monitor)
+    widths = np.array(ranks or [10] * len(tensor.shape)) + 6
+    while True:
+        widths = np.minimum(widths, tensor.shape)
+        small = _leading(tensor, widths.tolist(), seed, monitor)
+        if (
+            error is None
+            or small.outside < error**2 * tensor.sum_squares
+            or tuple(widths) == tensor.shape
+        ):
+            return small
+        widths *= 2
+
+
+def _leading(
     tensor: ChunkedTensor, widths: Sequence[int], seed: int, monitor: Monitor
 ) -> Subspaces:
     """Gaps are filled from the latest core, which then is the whole model: give it no spare."""
