@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from tensorviz.errors import InputError, whole_number
 from tensorviz.models.mixture import Mixture

@@ -74,31 +74,30 @@ class ChunkedSearch(Search):
             self._far_below_noise(run) if self.solver.tolerance is None else self.solver.tolerance
         )
 
+    def _leave_core(self, best: Run, start: int) -> Run:
+        """First get all that the core has to give, since that costs no pass."""
+        resumed, track = self.monitor.resumed(start), self._track(start, "full data")
+        if resumed or not self.complete:
+            return Run(resumed or best.factors, track)
+        best = self._settled(best, FINE / 100)
+        for _ in range(1 if self.hurried else self.solver.swaps):
+            margin = self._margin(best)
+            if self._is_clear(best) or not (winner := self._contest(self.core, best, 0, margin)):
+                break
+            best, self.core_misfit = winner, winner.error**2 - self.core.outside
+        run = Run(best.factors, track)
+        self._refinements[run] = Refinement(self.tensor, self.nonnegative, run, [])
+        return run
+
     def _polish(self, run: Run, tolerance: float) -> None:
         if run not in self._refinements:
-            settled = self.complete and run.track.stage == "full data"
-            if settled and not self.monitor.resumed(run.track.start):
-                self._settle(run)
-            spans = [] if settled else [list(self.bases.values())]
+            spans = [list(self.bases.values())]
             self._refinements[run] = Refinement(self.tensor, self.nonnegative, run, spans)
+        if run.error == inf:
             self._refinements[run].until(1.0)
         if self.hurried and not self._is_clear(run):
             tolerance = max(tolerance, self._gain_from_noise(run))
         self._refinements[run].until(tolerance)
-
-    def _settle(self, run: Run) -> None:
-        """Get all that the first core has to give, since that costs no pass."""
-        settled = Run(self.core.shrink(run.factors), self._track(None, limit=2000))
-        settled.track.tolerance = self.rough if self.hurried else FINE / 100
-        self._race([settled], self.core)
-        run.factors, run.error = settled.factors, settled.error
-        for _ in range(1 if self.hurried else self.solver.swaps):
-            if self._is_clear(run) or not (
-                winner := self._contest(self.core, run, 0, self._margin(run))
-            ):
-                break
-            run.factors, run.error = winner.factors, winner.error
-            self.core_misfit = run.error**2 - self.core.outside
 
     def _gain_from_noise(self, run: Run) -> float:
         """What a model of this rank can take off its error by fitting the noise."""

@@ -26,8 +26,6 @@ class Refinement:
     ) -> None:
         """`spans` are directions to search first. Without any, the run is at a core's optimum."""
         self.tensor, self.nonnegative, self.run = tensor, nonnegative, run
-        self.left = inf
-        """How far the error is expected to fall yet."""
         self._trial, self._spans, self._setbacks = run.factors, spans, 0
         self._exact = tensor.complete and not any(nonnegative)
         run.error = inf
@@ -35,12 +33,12 @@ class Refinement:
     def until(self, tolerance: float) -> None:
         track = self.run.track
         track.tolerance = tolerance
-        while self.left > tolerance and track.goes_on():
+        while self.run.left > tolerance and track.goes_on():
             if self._setbacks < MOST_SETBACKS:
                 self._step(tolerance)
             else:
                 Sweeper(self.tensor, self.nonnegative).run([self.run])
-        if self.left <= tolerance:
+        if self.run.left <= tolerance:
             track.status = Status.CONVERGED
 
     def _step(self, tolerance: float) -> None:
@@ -61,7 +59,7 @@ class Refinement:
         outside = [step - step @ basis.T @ basis for step, basis in zip(steps, bases)]
         if accepted:
             left = sqrt(squared) - sqrt(max(squared - gain, 0))
-            self.left = 0.0 if squared < 1e-13 else max(left, within)
+            self.run.left = 0.0 if squared < 1e-13 else max(left, within)
             self._trial = [
                 np.maximum(f + step, 0) if positive else f + step
                 for f, step, positive in zip(inside, outside, self.nonnegative)

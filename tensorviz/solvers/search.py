@@ -8,7 +8,7 @@ import numpy as np
 
 from tensorviz.solvers.base import Problem, Series, Solution, Solver
 from tensorviz.solvers.cores import Core, core_width, expand, pays_off
-from tensorviz.solvers.monitor import Monitor, Track
+from tensorviz.solvers.monitor import Monitor, Status, Track
 from tensorviz.solvers.starts import algebraic_start, feasible, random_start, seeded_start
 from tensorviz.solvers.sweeps import Run, Sweeper
 from tensorviz.tensors import hosvd
@@ -59,7 +59,7 @@ class Search:
         best, start = runs[0], runs[0].track.start or 1
         ends = tuple(run.factors for run in runs)
         if self.compressed:
-            best = Run(self.monitor.resumed(start) or best.factors, self._track(start, "full data"))
+            best = self._leave_core(best, start)
             self._polish(best, self.rough)
         for attempt in range(self.solver.swaps):
             if self._is_clear(best) or (
@@ -72,6 +72,31 @@ class Search:
             best = better
         self._polish(best, self._tolerance(best))
         return Solution(best.factors, best.error, best.track.ending, start, ends)
+
+    def _leave_core(self, best: Run, start: int) -> Run:
+        """The best start as a run on the data. A sweep on large data may be all that it needs."""
+        resumed = self.monitor.resumed(start)
+        run = Run(resumed or best.factors, self._track(start, "full data"))
+        if resumed or self.affordable or not self.complete or any(self.nonnegative):
+            return run
+        settled = self._settled(best, FINE)
+        run.factors = settled.factors
+        Sweeper(self.tensor, self.nonnegative).run([run], sweeps=1)
+        # The core's model errs only outside its bases. One sweep mends that, but for the part
+        # that acts back through the residual, or through the correction itself.
+        gained = max(settled.error**2 - run.error**2, 0)
+        coupling = gained + self._hidden(run) + self.core_misfit
+        left = gained * coupling / max(self._weakest(run), 1e-300)
+        if settled.track.status == Status.CONVERGED and self._is_clear(run):
+            run.left = run.error - sqrt(max(run.error**2 - left, 0))
+        return run
+
+    def _settled(self, run: Run, tolerance: float) -> Run:
+        """The same model, converged further on the first core."""
+        settled = Run(self.core.shrink(run.factors), self._track(None, limit=500))
+        settled.track.tolerance = self.rough if self.hurried else tolerance
+        self._race([settled], self.core)
+        return settled
 
     def _has_a_spare(self, run: Run, attempt: int) -> bool:
         """In a large sweep, look for a missed component only where one stands idle."""
@@ -182,6 +207,9 @@ class Search:
     def _polish(self, run: Run, tolerance: float) -> None:
         """Converge on the data. Slow progress is made in the span of the latest steps instead."""
         run.track.tolerance = tolerance
+        if run.left < tolerance:
+            run.track.status = Status.CONVERGED
+            return
         sweeper = Sweeper(self.tensor, self.nonnegative)
         leaps = self.complete and self.tensor.size > 500_000 and self.compressed
         leaps = leaps and pays_off(self.tensor.shape, 6 * self.rank)

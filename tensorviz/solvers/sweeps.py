@@ -23,6 +23,8 @@ class Run:
     track: Track
     error: float = inf
     momentum: float = 0.0
+    left: float = inf
+    """How far the error is expected to fall yet, where that is known."""
 
 
 @dataclass(frozen=True)
