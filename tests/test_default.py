@@ -93,6 +93,12 @@ def test_memory_stays_under_half_the_input(shape, dtype, order):
     assert peak < values.nbytes / 2
 
 
+def test_a_large_collinear_fit_does_not_stop_early():
+    data = tv.simulate.collinear((200, 100, 100), 5, cosine=0.97, noise=0.003)
+    tight = tv.decompose(data, 5, solver=tv.solvers.FastALS(tolerance=1e-12), progress=False)
+    assert tv.decompose(data, 5, progress=False).fit > tight.fit - 5e-8
+
+
 def test_a_run_that_stalls_at_rounding_has_converged():
     solver = tv.solvers.ALS(tolerance=0)
     assert tv.decompose(tv.simulate.fluorescence(), 3, solver=solver).status == "converged"

@@ -94,7 +94,7 @@ class MixtureState(Holding):
 
     def open_file(self, file: Any) -> None:
         columns = [name.strip() for name in self.columns.split(",") if name.strip()]
-        options = {k: v for k, v in (("columns", columns), ("decimal", self.decimal)) if v}
+        options: dict = {k: v for k, v in (("columns", columns), ("decimal", self.decimal)) if v}
         self.open(Path(file).name, partial(load_points, file, **options))
 
     def fit(self, counts: range | None = None) -> None:

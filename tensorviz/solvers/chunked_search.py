@@ -11,7 +11,7 @@ from tensorviz.solvers.base import Problem, Solver
 from tensorviz.solvers.cores import Core
 from tensorviz.solvers.monitor import Monitor, Track
 from tensorviz.solvers.refinement import Refinement
-from tensorviz.solvers.search import FINE, Search
+from tensorviz.solvers.search import Search
 from tensorviz.solvers.sweeps import Run, Sweeper
 from tensorviz.tensors import hosvd, kruskal
 from tensorviz.tensors.chunked import ChunkedTensor, random_tucker
@@ -79,7 +79,7 @@ class ChunkedSearch(Search):
         resumed, track = self.monitor.resumed(start), self._track(start, "full data")
         if resumed or not self.complete:
             return Run(resumed or best.factors, track)
-        best = self._settled(best, FINE / 100)
+        best = self._settled(best)
         for _ in range(1 if self.hurried else self.solver.swaps):
             margin = self._margin(best)
             if self._is_clear(best) or not (winner := self._contest(self.core, best, 0, margin)):

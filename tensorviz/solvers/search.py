@@ -79,22 +79,25 @@ class Search:
         run = Run(resumed or best.factors, self._track(start, "full data"))
         if resumed or self.affordable or not self.complete or any(self.nonnegative):
             return run
-        settled = self._settled(best, FINE)
+        settled = self._settled(best)
         run.factors = settled.factors
         Sweeper(self.tensor, self.nonnegative).run([run], sweeps=1)
         # The core's model errs only outside its bases. One sweep mends that, but for the part
         # that acts back through the residual, or through the correction itself.
         gained = max(settled.error**2 - run.error**2, 0)
         coupling = gained + self._hidden(run) + self.core_misfit
-        left = gained * coupling / max(self._weakest(run), 1e-300)
+        weakest = max(self._weakest(run), 1e-100)
+        collinearity = 1 / min(self.rank * weakest, 1)
+        left = gained * coupling / weakest * collinearity
         if settled.track.status == Status.CONVERGED and self._is_clear(run):
             run.left = run.error - sqrt(max(run.error**2 - left, 0))
         return run
 
-    def _settled(self, run: Run, tolerance: float) -> Run:
-        """The same model, converged further on the first core."""
-        settled = Run(self.core.shrink(run.factors), self._track(None, limit=500))
-        settled.track.tolerance = self.rough if self.hurried else tolerance
+    def _settled(self, run: Run) -> Run:
+        """The same model at the end of any flat valley, which is cheap to follow on the core."""
+        settled = Run(self.core.shrink(run.factors), self._track(None))
+        if self._is_clear(run) and not self.hurried:
+            settled.track.tolerance = FINE / 1000
         self._race([settled], self.core)
         return settled
 
