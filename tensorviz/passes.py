@@ -159,9 +159,7 @@ def _summed(array: Any, jobs: Sequence[Job]) -> Any:
     # As one task, the factors in the jobs travel once to each worker and not once a chunk.
     visit = delayed(partial(_visit, jobs, edges), name=f"jobs-{uuid4().hex}", traverse=False)
     meta = np.empty((0,) * array.ndim, object)
-    parts = array.map_blocks(
-        _call, visit, chunks=(1,) * array.ndim, meta=meta, dtype=object, token="pass"
-    )
+    parts = array.map_blocks(_call, visit, chunks=(1,) * array.ndim, meta=meta, dtype=object)
     options = {"keepdims": True, "dtype": object, "meta": meta, "split_every": 4, "name": "merge"}
     return da.reduction(parts, _merge, _merge, **options)
 

@@ -133,7 +133,8 @@ def test_short_modes_fit_like_any_other(fit, solver, shape, rank):
 def test_a_long_mode_needs_memory_near_the_data(solver):
     values = planted((6, 5, 80_000), 2, noise=0.01)[0]
     tracemalloc.start()
-    result = tv.decompose(values, 2, solver=solver(max_iterations=30), progress=False)
+    steps = 2 if solver.key == "adam" else 30  # Each of Adam's is an epoch.
+    result = tv.decompose(values, 2, solver=solver(max_iterations=steps), progress=False)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.fit > 0.1

@@ -5,7 +5,7 @@ import pytest
 import pyttb
 import sparse
 from helpers import college_chat, direct_fit, gradient_error, outer_sum, with_gaps, worst_match
-from pyttb.gcp.fg_setup import setup
+from pyttb.gcp import fg_setup
 from pyttb.gcp.handles import Objectives
 from pyttb.gcp.optimizers import LBFGSB
 
@@ -71,7 +71,7 @@ def test_the_final_loss_is_as_low_as_pyttbs(key):
     values = drawn(key)[0]
     result = tv.decompose(values, 2, loss=key, progress=False)
     option = {"beta": 0.5, "huber": getattr(result.loss, "delta", 0), "negative_binomial": 2}
-    value, gradient, lower = setup(Objectives[key.upper()], None, option.get(key))
+    value, gradient, lower = fg_setup.setup(Objectives[key.upper()], None, option.get(key))
     if key == "negative_binomial":  # pyttb's gradient has k + 1 in place of k + x.
         gradient = lambda x, m: (2 + x) / (1 + m) - x / (m + 1e-10)  # noqa: E731
     np.random.seed(0)  # noqa: NPY002

@@ -3,6 +3,8 @@
 import gzip
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
+from io import BytesIO
 from math import prod
 from pathlib import Path
 
@@ -38,9 +40,12 @@ def check_unpacked(path: Path) -> None:
         check_memory(size, "Unpacking it", "Save a part of it.")
     elif path.suffix.lower() == ".gz":
         # A gzip file does not state its size reliably, so judge by how its beginning unpacks.
-        with path.open("rb") as packed, gzip.open(packed) as file:
-            unpacked = len(file.read(2**22))
-            size = unpacked * path.stat().st_size // packed.tell()
+        with path.open("rb") as packed:
+            head, unpacked = packed.read(2**16), 0
+        with gzip.GzipFile(fileobj=BytesIO(head)) as file, suppress(EOFError):
+            while block := file.read1(2**16):
+                unpacked += len(block)
+        size = unpacked * path.stat().st_size // len(head)
         if size > max(1e8, GREATEST_EXPANSION * path.stat().st_size):
             raise InputError(f"It would unpack to about {bytes_text(size)}. Unpack it yourself.")
         check_memory(size, "Unpacking it", "Save a part of it.")
