@@ -117,7 +117,7 @@ def compare(name, data, rank, loss, peers, target, **settings):
     if loss == "gaussian":
         goal = (1 - 0.99 * result.fit) ** 2 * task.tensor.sum_squares
     budget, tensor, times, best = (
-        np.clip(1.25 * target * ours, 10, 100),
+        np.clip(1.25 * target * ours, 10, 40),
         for_pyttb(data),
         {},
         np.inf,
