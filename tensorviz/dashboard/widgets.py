@@ -231,7 +231,9 @@ def side_by_side(*parts: tuple[list, int]) -> pn.FlexBox:
 
 
 def run_and_stop(worker: Worker, run: Callable[[], None], label: str = "Run") -> pn.Row:
-    idle = worker.param.activity.rx() == ""
+    # In a notebook, updates can lag behind a busy kernel, and Stop must never wait for one.
+    served = getattr(pn.state.curdoc, "session_context", None) is not None
+    idle = worker.param.activity.rx() == "" if served else False
     stop = button("Stop", worker.stop, True, variant="outlined", disabled=idle, size="medium")
     return pn.Row(button(label, run, size="medium"), stop, **WIDE)
 

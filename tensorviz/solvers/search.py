@@ -28,6 +28,7 @@ from tensorviz.tensors.unfolding import Unfolding
 ROUGH = 1e-6  # The tolerance at which starts are compared.
 FINE = 1e-8
 PATIENCE = 100
+SWEEP_ITERATIONS = 300  # Else the ranks that are too high take nearly all of a sweep's time.
 DIRECT = "direct start"
 
 
@@ -47,9 +48,7 @@ class Search:
         self.rough = max(10 * ROUGH if self.hurried else ROUGH, solver.tolerance or 0)
         self._most_iterations = solver.max_iterations
         if problem.series and solver.max_iterations == solver.param.max_iterations.default:
-            self._most_iterations = (
-                300  # Else the ranks that are too high take nearly all the time.
-            )
+            self._most_iterations = SWEEP_ITERATIONS
         self.core: Any = None
         self.bases: hosvd.Bases = {}
         self.core_misfit = inf

@@ -4,6 +4,7 @@ from driver import Tab, running
 CELLS = [
     "import tensorviz as tv\ndata = tv.simulate.fluorescence()\n"
     "tv.plots.factors(tv.decompose(data, 3))",
+    "tv.solvers.ALS.max_iterations, tv.solvers.ALS.tolerance = 10**7, 0  # It never ends.\n"
     "view = tv.explore(data)\nview",
     "print('came back:', view.result.rank, view.result.status.value)",
 ]
@@ -30,9 +31,6 @@ def test_plots_and_the_dashboard_work_in_jupyterlab(browser, tmp_path, free_port
         run(1)
         tab.sees("Converged. Rank 3")
         tab.pick("Solver", "Plain ALS")
-        tab.unfold("Advanced")
-        tab.type("Iteration limit", 10**7)
-        tab.type("Tolerance", 0)
         tab.type("Rank", 25)
         tab.page.locator(".MuiButton-root", has_text="Run").click()
         tab.sees("leads at iteration")
